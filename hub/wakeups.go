@@ -10,6 +10,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/hub/state"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/control"
@@ -81,16 +82,9 @@ func (w wakeups) shard(old, cur *work.PoolShard) {
 		member != nil && member.Status.Drain != nil {
 		w.Loops.Members.Wake(control.Key{Name: shard.Namespace})
 	}
-	if promised(old) != promised(cur) {
+	if placement.Promise(old) != placement.Promise(cur) {
 		w.roomChanged(shard.Namespace, false) // A promise changes no report until it is kept.
 	}
-}
-
-func promised(shard *work.PoolShard) int32 {
-	if shard == nil {
-		return 0
-	}
-	return shard.Spec.Replicas
 }
 
 func (w wakeups) report(old, cur *work.MemberReport) {

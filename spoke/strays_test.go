@@ -22,43 +22,74 @@ import (
 	"github.com/atoll-dev/atoll/spoke/state"
 )
 
-func TestMissingPageIsRebuiltOnlyFromPodsThatStillExist(t *testing.T) {
-	layout, err := revision.Decode(work.Revision{Hash: "h", Roles: []atoll.Role{{
-		Name: atoll.DefaultRole, Template: runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"c","image":"i"}]}}`)},
-	}}})
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// agentWithShare returns an agent whose caches hear only of its own writes, its member, and a Share of one role.
+func agentWithShare(t *testing.T, workers int32) (*spoke.Agent, *apiserver.Server, *work.Share, *revision.Layout) {
+	layout, err := revision.Decode(work.Revision{Hash: "h", Grouped: workers > 0, Roles: []atoll.Role{{
+		Name: atoll.DefaultRole, Workers: workers, Template: runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"c","image":"i"}]}}`)},
+	}}})
+	must(t, err)
+	var mu sync.Mutex
+	server := apiserver.New(time.Now, uuid.NewUUID)
+	env := control.RealEnv(nil)
+	env.Event = func(client.Object, string, string, string) {}
+	agent := spoke.New(state.Config{}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return r.Serve(server)
+	}))
+	must(t, agent.Namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}))
+	share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "share"}}
+	share.Spec.Revision = layout.Revision
+	must(t, agent.Shares.Create(t.Context(), share))
+	return agent, server, share, layout
+}
+
+func createHeldPod(t *testing.T, agent *spoke.Agent, share *work.Share, layout *revision.Layout, place int) *corev1.Pod {
+	pod := replica.BuildPod(share, layout, replica.Ref{Place: place})
+	pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "uid"})
+	must(t, agent.Pods.Create(t.Context(), pod))
+	return pod
+}
+
+func TestMissingPageIsRebuiltOnlyFromPodsThatStillExist(t *testing.T) {
 	for _, exists := range []bool{true, false} {
-		var mu sync.Mutex
-		server := apiserver.New(time.Now, uuid.NewUUID)
-		env := control.RealEnv(nil)
-		env.Event = func(client.Object, string, string, string) {}
-		agent := spoke.New(state.Config{}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			return r.Serve(server)
-		}))
-		must := func(err error) {
-			t.Helper()
-			if err != nil {
-				t.Fatal(err)
-			}
-		}
-		must(agent.Namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}))
-		share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "share"}}
-		share.Spec.Revision = layout.Revision
-		must(agent.Shares.Create(t.Context(), share))
-		pod := replica.BuildPod(share, layout, replica.Ref{})
-		pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "uid"})
-		must(agent.Pods.Create(t.Context(), pod))
+		agent, server, share, layout := agentWithShare(t, 0)
+		pod := createHeldPod(t, agent, share, layout, 0)
 		if !exists {
-			must(server.Delete(pod)) // The agent's cache does not hear of it.
+			must(t, server.Delete(pod)) // The agent's cache does not hear of it.
 		}
 
-		must(agent.Loops.Keeper.Run(t.Context(), control.KeyOf(share)))
+		must(t, agent.Loops.Keeper.Run(t.Context(), control.KeyOf(share)))
 		if pages := apiserver.List[*work.Ledger](server); (len(pages) == 1) != exists {
 			t.Errorf("the pod exists: %t; the Ledger has %d pages", exists, len(pages))
+		}
+	}
+}
+
+func TestAPodOfAnUnstoredRevisionIsLostOnlyIfTheServerLacksIt(t *testing.T) {
+	for exists, want := range map[bool]work.ReplicaState{true: work.Held, false: work.Lost} {
+		agent, server, share, layout := agentWithShare(t, 1)
+		createHeldPod(t, agent, share, layout, 0)
+		worker := createHeldPod(t, agent, share, layout, 1)
+		must(t, agent.Loops.Keeper.Run(t.Context(), control.KeyOf(share)))
+
+		share = share.DeepCopy()
+		share.Spec.Revision.Hash = "next"
+		must(t, agent.Shares.Save(t.Context(), share))
+		must(t, agent.Pods.Delete(worker.DeepCopy())) // The cache lacks it, as one that is behind does.
+		if !exists {
+			must(t, server.Delete(worker))
+		}
+		must(t, agent.Loops.Keeper.Run(t.Context(), control.KeyOf(share)))
+		if got := apiserver.List[*work.Ledger](server)[0].Spec.Replicas[0].State; got != want {
+			t.Errorf("the pod exists: %t; its replica is %s, want %s", exists, got, want)
 		}
 	}
 }

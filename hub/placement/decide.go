@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -31,7 +32,7 @@ type planner struct {
 
 // Decide returns the Plan for a Pool. It changes nothing in the Snapshot.
 func Decide(s Snapshot) Plan {
-	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr}
+	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr, Plan: Plan{judged: map[string]types.UID{}}}
 	p.spec, p.seed = &s.Pool.Spec, s.Pool.Namespace+"/"+s.Pool.Name
 	p.members, p.barred = s.candidates()
 	p.prepare()
@@ -105,7 +106,7 @@ func (p *planner) order() {
 			p.write(c, &spec)
 			continue
 		case c.Shard != nil && (p.Pool.DeletionTimestamp != nil || p.departed(c, nowhere)):
-			p.Delete = append(p.Delete, c.Shard)
+			p.Delete, p.judged[c.Name] = append(p.Delete, c.Shard), c.UID
 			continue
 		case c.Shard == nil && (c.wanted == nil || c.Report == nil || !c.Health.Connected || p.Pool.DeletionTimestamp != nil):
 			continue
@@ -147,7 +148,8 @@ func (p *planner) write(c *candidate, spec *work.PoolShardSpec) {
 // wait for ever for replacements that do not start, nor at all if there is no other member.
 func (p *planner) departed(c *candidate, nowhere bool) bool {
 	if c.DeletionTimestamp == nil {
-		return c.departs && c.replicas == 0 && c.seen.Claimed == 0
+		// A tombstone cannot be taken back, and a Claim that slipped in would keep the Pool off the member until it ended.
+		return c.departs && c.replicas == 0 && c.order.Replicas == 0 && c.observed() && c.seen.Replicas == 0
 	}
 	deadline := c.DeletionTimestamp.Add(departurePatience)
 	if c.replicas == c.target || nowhere || !p.Now.Before(deadline) {

@@ -31,3 +31,19 @@ func TestADeletedMemberWaitsForRoomOnAnotherButNotForEver(t *testing.T) {
 	f.settle()
 	f.expect(t, "with no other member", []int32{0, 0}, []int32{0, 0})
 }
+
+func TestAShareEndsOnlyOnceItsMemberHasReportedItEmpty(t *testing.T) {
+	f := newFleet(4, 9, 9)
+	f.settle()
+	f.Pool.Spec.Placement.MemberSelector = &metav1.LabelSelector{MatchLabels: map[string]string{atoll.LabelMember: "m1"}}
+	f.pass()
+	f.obey()
+	for range 2 {
+		if plan := f.pass(); len(plan.Delete) > 0 {
+			t.Fatal("the share ended while a Claim on its member could still take a replica")
+		}
+	}
+	if f.obey(); len(f.pass().Delete) != 1 {
+		t.Error("the empty share stays")
+	}
+}

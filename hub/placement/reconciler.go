@@ -166,6 +166,10 @@ func (r *Reconciler) apply(ctx context.Context, plan *Plan) error {
 	}
 	r.mu.Unlock()
 	return errors.Join(err, control.Each(r.Env, writeLimit, plan.Delete, func(shard *work.PoolShard) error {
+		key := control.Key{Name: shard.Namespace}
+		if live, err := r.Members.Refresh(ctx, key); live == nil || live.UID != plan.judged[key.Name] {
+			return err // The plan was made for another Member of this name, and the read wakes the next pass.
+		}
 		return r.Shards.RemoveUnchanged(ctx, shard) // A former leader must not end a share that has been filled again.
 	}))
 }

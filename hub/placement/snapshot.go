@@ -62,6 +62,9 @@ type Plan struct {
 	Moves   []atoll.Move
 	History sizing.History
 	WakeAt  time.Time
+
+	// judged holds the UID of the Member that each PoolShard in Delete was judged by.
+	judged map[string]types.UID
 }
 
 // Compiled is what follows from one generation of a Pool's spec.
@@ -94,6 +97,24 @@ func layoutOf(r *work.Revision) *revision.Layout {
 	return layout
 }
 
+// RoomPromise is the room that a PoolShard asks of its member.
+type RoomPromise struct {
+	Replicas int32
+	Revision string
+}
+
+// Promise returns the room that a PoolShard asks for. Other Pools on its member are placed again when that changes.
+func Promise(shard *work.PoolShard) RoomPromise {
+	if shard == nil || shard.DeletionTimestamp != nil || shard.Spec.Replicas == 0 {
+		return RoomPromise{}
+	}
+	promise := RoomPromise{Replicas: shard.Spec.Replicas, Revision: shard.Spec.Revision.Hash}
+	if o := shard.Status.Obstacle; o != nil && o.Ceiling != nil {
+		promise.Replicas = min(promise.Replicas, int32(*o.Ceiling))
+	}
+	return promise
+}
+
 // Promised returns what a member's PoolShards, but for one Pool's, ask for beyond what its report accounts for.
 func Promised(report *work.Report, shards []*work.PoolShard, except types.UID) []room.Demand {
 	if report == nil {
@@ -105,15 +126,12 @@ func Promised(report *work.Report, shards []*work.PoolShard, except types.UID) [
 	}
 	var promised []room.Demand
 	for _, shard := range shards {
-		wanted := shard.Spec.Replicas
-		if o := shard.Status.Obstacle; o != nil && o.Ceiling != nil {
-			wanted = min(wanted, int32(*o.Ceiling))
-		}
+		wanted := Promise(shard).Replicas
 		placed, listed := accounted[shard.UID]
 		if !listed && len(report.Placed) == work.MaxReportedShares {
 			placed = int32(shard.Status.Ready)
 		}
-		if wanted > placed && shard.Spec.Pool.UID != except && shard.DeletionTimestamp == nil {
+		if wanted > placed && shard.Spec.Pool.UID != except {
 			if layout := layoutOf(&shard.Spec.Revision); layout != nil {
 				promised = append(promised, room.Demand{Layout: layout, Replicas: wanted - placed})
 			}

@@ -45,12 +45,15 @@ func (r Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, 
 
 // abandoned reports whether no agent will ever answer for a PoolShard.
 func (r Reconciler) abandoned(ctx context.Context, shard *work.PoolShard) (bool, error) {
-	member, health := r.Member(shard.Namespace)
-	if member != nil {
-		return member.DeletionTimestamp != nil && !health.Connected, nil
+	gone := func() bool {
+		member, health := r.Member(shard.Namespace)
+		return member == nil || member.DeletionTimestamp != nil && !health.Connected
 	}
-	member, err := r.Members.Refresh(ctx, control.Key{Name: shard.Namespace})
-	return member == nil, err
+	if !gone() {
+		return false, nil
+	}
+	_, err := r.Members.Refresh(ctx, control.Key{Name: shard.Namespace})
+	return err == nil && gone(), err
 }
 
 func (r Reconciler) poolGone(ctx context.Context, ref work.PoolRef) (bool, error) {

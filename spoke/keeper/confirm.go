@@ -7,7 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/ledger"
@@ -67,6 +69,8 @@ type absence struct {
 	pod  control.Key
 	uid  types.UID
 	node string
+	// replica finds a pod whose name is unknown, since the Share no longer stores its revision.
+	replica string
 	// gone and unread are the answer.
 	gone, unread bool
 }
@@ -81,7 +85,8 @@ func (s *snapshot) absences() []*absence {
 		v := s.world.View(record)
 		for i, pod := range v.Pods {
 			if pod.Object == nil && record.Pods[i].UID != "" {
-				found = append(found, &absence{pod: control.Key{Namespace: s.world.Share.Namespace, Name: s.world.PodName(&v, i)}, uid: record.Pods[i].UID})
+				key := control.Key{Namespace: s.world.Share.Namespace, Name: s.world.PodName(&v, i)}
+				found = append(found, &absence{pod: key, uid: record.Pods[i].UID, replica: s.world.Namer.Replica(record.Serial)})
 			} else if doomed := record.Holder != nil && pod.Cause == termination.NodeNotReady; doomed || !unscheduled(pod) && !s.world.Node(pod.Object.Spec.NodeName).Seen {
 				nodes.Insert(pod.Object.Spec.NodeName)
 			}
@@ -122,8 +127,12 @@ func (r Reconciler) confirmAbsences(ctx context.Context, s *snapshot) error {
 			a.gone = err == nil && (pod == nil || pod.UID != a.uid || !live(pod) || disowned(pod))
 			return err
 		default:
-			a.gone = true
-			return nil
+			ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
+			defer cancel()
+			var pods corev1.PodList
+			err := r.Client.List(ctx, &pods, client.InNamespace(a.pod.Namespace), client.MatchingLabels{atoll.LabelReplica: a.replica})
+			a.gone = err == nil && !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool { return pod.UID == a.uid && live(&pod) && !disowned(&pod) })
+			return err
 		}
 	})
 	s.world.Gone = sets.New[types.UID]()
