@@ -100,6 +100,9 @@ func (f *Fleet) waitServing(ctx context.Context, cluster string) error {
 		if !meta.IsStatusConditionTrue(member.Status.Conditions, "Connected") {
 			return errors.New("its Member is not Connected")
 		}
+		if meta.IsStatusConditionPresentAndEqual(member.Status.Conditions, "NodesReady", metav1.ConditionUnknown) {
+			return errors.New("its agent has not reported its nodes")
+		}
 		return nil
 	}, Hub, cluster)
 }

@@ -65,14 +65,12 @@ func (p *planner) prepare() {
 		var spare *work.Revision
 		if sibling != nil {
 			spare = &sibling.Revision
-			if c.Shard == nil {
-				// A member that new rules bring in is filled at once, and one that merely joins after failbackAfter.
-				c.memory.Policy, c.memory.Owed = sibling.Placement.Policy, true
-			}
 		}
 		p.templateErr = cmp.Or(p.templateErr, c.chooseRevision(p.Snapshot, spare))
 		c.bound(p.spec)
-		c.memory.Owed = c.memory.Owed || c.target < c.memory.Target
+		if c.target < c.memory.Target {
+			c.memory.Owed, c.memory.Policy = true, cmp.Or(c.memory.Policy, p.Compiled.policy())
+		}
 	}
 }
 

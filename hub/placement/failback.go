@@ -61,7 +61,8 @@ func (d *division) stayPacked(fair []int32) {
 
 // rebalance moves idle replicas to members that are below their fair share, and returns when it next may.
 //
-// After the user changes the rules it does so at once. Otherwise a member must have been healthy and short for
+// It does so at once after the user changes the rules, and for a member that is joining: one that has never been forced
+// below its share, and has so far been held back only by its room. Otherwise a member must have been healthy and short for
 // failbackAfter, and by enough to matter: by any number if it was forced below its share or has none, and otherwise
 // by a tenth, and at least two. So a member that flaps is not refilled, and small changes in room or demand move nothing.
 func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
@@ -75,8 +76,11 @@ func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
 		short := fair[i] - c.target
 		settled = settled && (!c.Health.Connected || c.order.Replicas == c.target && (c.target == 0 || c.observed()))
 		if short <= 0 {
-			c.memory.Policy, c.memory.ShortSince = policy, 0
-			c.memory.Owed = c.memory.Owed && c.target >= c.reach
+			full := c.target >= c.reach
+			if joining := c.memory.Policy == "" && full && c.target < d.size; !joining {
+				c.memory.Policy = policy
+			}
+			c.memory.Owed, c.memory.ShortSince = c.memory.Owed && full, 0
 			continue
 		}
 		if c.memory.Policy == policy {

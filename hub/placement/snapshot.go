@@ -84,6 +84,14 @@ func Compile(pool *atoll.Pool) *Compiled {
 	return c
 }
 
+// policy returns the hash of the placement rules, or "" if they cannot be read.
+func (c *Compiled) policy() string {
+	if c.Rules == nil {
+		return ""
+	}
+	return c.Rules.policy
+}
+
 // layouts holds decoded revisions by hash, for estimating room. Equal hashes mean equal pods.
 var layouts = lru.New(4096)
 

@@ -47,3 +47,20 @@ func TestAPoolGrowsForAClaimWhenItsIdleReplicasMustStayElsewhere(t *testing.T) {
 	f.settle()
 	f.expect(t, "with three waiting", []int32{3, 2}, []int32{3, 2})
 }
+
+func TestAMemberThatJoinsWaitsForNoFailback(t *testing.T) {
+	for name, late := range map[string]func(*testFleet){
+		"its report is late":          func(f *testFleet) { f.Members[2].Report = nil },
+		"its agent is late":           func(f *testFleet) { f.Members[2].Health = liveness.Health{} },
+		"its nodes are late":          func(f *testFleet) { f.slots[2] = 0; f.reportRoom(2, 0) },
+		"some of its nodes are ready": func(f *testFleet) { f.slots[2] = 1; f.reportRoom(2, 0) },
+	} {
+		f := newFleet(12, 99, 99, 99)
+		late(f)
+		f.settle()
+		f.slots[2], f.Members[2].Health = 99, liveness.Health{Connected: true}
+		f.reportRoom(2, 0)
+		f.settle()
+		f.expect(t, name, []int32{4, 4, 4}, []int32{4, 4, 4})
+	}
+}

@@ -125,7 +125,8 @@ type ShardPlacement struct {
 	// Target is the share that the member should end with. Replicas stays above it until the replacements are Ready.
 	// +optional
 	Target int32 `json:"target"`
-	// Policy is a hash of the placement rules under which the member last had its full share.
+	// Policy is a hash of the placement rules under which the member last had its full share. It is empty while
+	// the member is joining.
 	// +optional
 	Policy string `json:"policy,omitempty"`
 	// Owed is set from when the member is forced below its share, or starts to be refilled, until it has it again.
