@@ -45,6 +45,7 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 		mu.Lock()
 		defer mu.Unlock()
 		ran, total.Calls, total.Passes, total.Simulated = ran+1, total.Calls+r.Calls, total.Passes+r.Passes, total.Simulated+r.Simulated
+		total.Digest ^= r.Digest
 		for what := range r.Seen {
 			total.Seen[what]++
 		}
@@ -53,7 +54,8 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 			t.Errorf("seed %d: %v", seed, r.Err)
 		}
 	})
-	t.Logf("%d seeds, %d failed: %d passes and %d calls in %.0f simulated hours", ran, failed, total.Passes, total.Calls, total.Simulated.Hours())
+	t.Logf("%d seeds, %d failed: %d passes and %d calls in %.0f simulated hours, digest %016x",
+		ran, failed, total.Passes, total.Calls, total.Simulated.Hours(), total.Digest)
 	if failed > 0 {
 		t.Log("To see one: make sim SEED=N")
 	} else if ran >= 300 {
