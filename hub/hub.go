@@ -3,11 +3,11 @@ package hub
 import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/atoll-dev/atoll/hub/members"
+	"github.com/atoll-dev/atoll/hub/internal/members"
+	"github.com/atoll-dev/atoll/hub/internal/routing"
+	"github.com/atoll-dev/atoll/hub/internal/state"
+	"github.com/atoll-dev/atoll/hub/internal/tombstones"
 	"github.com/atoll-dev/atoll/hub/placement"
-	"github.com/atoll-dev/atoll/hub/routing"
-	"github.com/atoll-dev/atoll/hub/state"
-	"github.com/atoll-dev/atoll/hub/tombstones"
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 

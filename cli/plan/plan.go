@@ -18,7 +18,6 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cli/source"
-	"github.com/atoll-dev/atoll/hub/liveness"
 	"github.com/atoll-dev/atoll/hub/placement"
 )
 
@@ -96,7 +95,7 @@ func (s *simulation) snapshot(pool *atoll.Pool) placement.Snapshot {
 		Pool: pool, Compiled: placement.Compile(pool), Namespace: s.NamespaceLabels(pool.Namespace), Gate: s.gate, Now: s.now,
 	}
 	for _, member := range s.Members {
-		m := placement.Member{Member: member, Health: liveness.FromStatus(member, s.now), Report: s.Reports[member.Name], Shard: s.shard(pool, member.Name).DeepCopy()}
+		m := placement.Member{Member: member, Health: placement.HealthOf(member, s.now), Report: s.Reports[member.Name], Shard: s.shard(pool, member.Name).DeepCopy()}
 		m.Promised = placement.Promised(m.Report, s.shards[member.Name], pool.UID)
 		snapshot.Members = append(snapshot.Members, m)
 	}
@@ -114,7 +113,7 @@ func (s *simulation) settle(pool *atoll.Pool) atoll.PoolStatus {
 	for i := range snapshot.Members {
 		m := &snapshot.Members[i]
 		if slices.Contains(s.without, m.Name) {
-			m.Health = liveness.Health{Silence: forever}
+			m.Health.Connected, m.Health.Silence = false, forever
 		}
 		if outdated(&snapshot, m) && m.Shard.Status.Obstacle != nil && !lasting(m.Shard.Status.Obstacle) {
 			m.Shard.Status.Obstacle = nil // An agent tries a new revision afresh.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/atoll-dev/atoll/e2e/bench/report"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
 )
 
 func main() {

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/atoll-dev/atoll/e2e/bench/cost"
-	"github.com/atoll-dev/atoll/e2e/bench/repair"
-	"github.com/atoll-dev/atoll/e2e/bench/report"
-	"github.com/atoll-dev/atoll/e2e/bench/scale"
-	"github.com/atoll-dev/atoll/e2e/bench/speed"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/cost"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/repair"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/scale"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/speed"
 	"github.com/atoll-dev/atoll/e2e/fleet"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 // quietPool has two replicas on the first member, and is used only in the calm.

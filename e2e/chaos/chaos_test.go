@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/atoll-dev/atoll/e2e/harness"
-	"github.com/atoll-dev/atoll/e2e/history"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/history"
 )
 
 var (

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/e2e/harness"
-	"github.com/atoll-dev/atoll/e2e/history"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/history"
 )
 
 const (

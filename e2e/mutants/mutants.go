@@ -22,7 +22,7 @@ var mutants = []mutant{{
 }, {
 	name: "route-epoch", breaks: "the hub believes an answer to a request that it has since replaced",
 	promise: "Claimed replicas stay",
-	file:    "hub/routing/ticket.go",
+	file:    "hub/internal/routing/ticket.go",
 	old:     "l.answered = o.Spec.Epoch == l.Epoch && status.ObservedGeneration == o.Generation",
 	new:     "l.answered = status.ObservedGeneration > 0",
 }, {

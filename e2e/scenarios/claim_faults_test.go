@@ -14,8 +14,8 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/fleet"
-	"github.com/atoll-dev/atoll/e2e/harness"
-	"github.com/atoll-dev/atoll/e2e/history"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/history"
 )
 
 // countClaims counts a scenario's Claims by their Standing, as the history has them.

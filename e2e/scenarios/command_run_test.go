@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/atoll-dev/atoll/e2e/fleet/fleettest"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 // transcript is output that may be read while it is written.

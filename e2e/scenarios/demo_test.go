@@ -8,7 +8,7 @@ import (
 
 	"github.com/atoll-dev/atoll/e2e/demo"
 	"github.com/atoll-dev/atoll/e2e/fleet"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestDemoShowsBothRecoveries(t *testing.T) {

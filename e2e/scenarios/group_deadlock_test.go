@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestTwoGroupsDoNotDeadlockOverTheSameNodes(t *testing.T) {

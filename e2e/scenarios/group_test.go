@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func groupOf(policy atoll.RecoveryPolicy, roles ...atoll.Role) func(*atoll.PoolSpec) {

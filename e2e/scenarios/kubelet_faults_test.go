@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestKubeletsStoppedWorkersMoveReplicasToOtherMembers(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/browser"
 	"github.com/atoll-dev/atoll/e2e/fleet"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestTheLiveViewFollowsAFailover(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }

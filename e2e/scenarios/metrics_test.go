@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/e2e/harness"
+	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 // scrapeMetrics returns Atoll's series from the process of a cluster, by their name and labels as printed.

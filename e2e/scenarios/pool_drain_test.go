@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestCordonThenDrainEmptiesAMember(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestShareMovesWhenAllNodesFailAndReturnsWithThem(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/fleet"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 func TestMemberOverQuotaGivesUpTheRestAndIsTriedAgain(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/fleet"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 // shortSilence is the least memberGracePeriod that a loaded machine's heartbeats fit in.

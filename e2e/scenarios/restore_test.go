@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	h "github.com/atoll-dev/atoll/e2e/harness"
+	h "github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
 // After a restore, every object is older than the hub and the agents remember it, and nothing restarts them.

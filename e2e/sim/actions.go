@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
 // action is something that a user does or that goes wrong.

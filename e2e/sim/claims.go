@@ -9,7 +9,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
 )
 
 func (w *world) drawClaim() atoll.ClaimSpec {

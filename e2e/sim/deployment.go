@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
 // maxFormers bounds the leaders that freezing makes. They contend, each write may freeze another, and it would not end.

@@ -7,8 +7,8 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
 func (w *world) anyMember() *member { return dice.Pick(w.Dice, w.members...) }

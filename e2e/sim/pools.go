@@ -12,8 +12,8 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/cluster"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
 )
 
 // maxSize is the most replicas that a Pool asks for.

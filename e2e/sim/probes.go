@@ -10,8 +10,8 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/check"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
 )
 
 // probe takes a few single actions in a settled fleet, where no other event can make up for a lost wake-up.

@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 	"github.com/atoll-dev/atoll/hub"
 	"github.com/atoll-dev/atoll/spoke"
 	"github.com/atoll-dev/atoll/spoke/state"

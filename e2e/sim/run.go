@@ -10,9 +10,9 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/check"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
 // Result is the outcome of one seed.

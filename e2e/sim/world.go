@@ -23,11 +23,11 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
-	"github.com/atoll-dev/atoll/e2e/sim/check"
-	"github.com/atoll-dev/atoll/e2e/sim/cluster"
-	"github.com/atoll-dev/atoll/e2e/sim/dice"
-	"github.com/atoll-dev/atoll/e2e/sim/runner"
-	"github.com/atoll-dev/atoll/e2e/sim/sched"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/sched"
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 

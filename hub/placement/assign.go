@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/divide"
+	"github.com/atoll-dev/atoll/hub/internal/divide"
 )
 
 // division is the members of one Pool while their targets are worked out.

@@ -9,7 +9,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/room"
+	"github.com/atoll-dev/atoll/hub/internal/room"
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
 

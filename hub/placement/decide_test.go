@@ -11,7 +11,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
 )
 
 func (f *testFleet) block(i int, reason string, ceiling work.Count) {

@@ -12,7 +12,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
 )
 
 // testFleet is a Pool and members whose agents do as they are told, when the test lets them.

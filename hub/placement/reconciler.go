@@ -19,8 +19,8 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/sizing"
-	"github.com/atoll-dev/atoll/hub/state"
+	"github.com/atoll-dev/atoll/hub/internal/sizing"
+	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 

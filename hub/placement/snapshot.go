@@ -20,9 +20,9 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/liveness"
-	"github.com/atoll-dev/atoll/hub/room"
-	"github.com/atoll-dev/atoll/hub/sizing"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/room"
+	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
 
@@ -50,6 +50,11 @@ type Member struct {
 	Shard  *work.PoolShard
 	// Promised is what other Pools have been given there and the report does not yet account for.
 	Promised []room.Demand
+}
+
+// HealthOf returns the health that a Member's status shows, for a Snapshot that is made outside the hub.
+func HealthOf(member *atoll.Member, now time.Time) liveness.Health {
+	return liveness.FromStatus(member, now)
 }
 
 // Plan is what to do for a Pool.

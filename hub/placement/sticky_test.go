@@ -6,7 +6,7 @@ import (
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
 )
 
 func TestPackedPoolMovesOnlyToUseFewerMembers(t *testing.T) {

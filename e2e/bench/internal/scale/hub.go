@@ -1,0 +1,189 @@
+// Package scale measures the hub with many members and Pools, an agent with many pods and Claims, and the largest
+// objects that Atoll writes.
+package scale
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/usage"
+	"github.com/atoll-dev/atoll/e2e/fleet"
+)
+
+const (
+	namespace      = "scale"
+	parallelWrites = 16
+
+	fullMembers, fullPools    = 200, 1000
+	poolReplicas, poolMembers = 100, 5
+)
+
+// HubFleet is the fleet that Hub needs.
+var HubFleet = fleet.Options{APIServerOnly: true, Audit: true}
+
+// sheet adds the figures of one size to a report.
+type sheet struct {
+	*report.Report
+	size string
+}
+
+func (s sheet) row(measure string, value float64, unit string) report.Row {
+	return report.Row{Measure: measure, Subject: s.size, Value: value, Unit: unit}
+}
+
+type hubRun struct {
+	*fleet.Fleet
+	sheet
+	cluster *kube.Cluster
+	// traffic is that of the agents alone.
+	traffic *traffic
+	agents  []*simulated
+	pools   int
+	view    *kube.View[atoll.Pool]
+}
+
+// Hub measures the real hub, with simulated agents, at a percentage of the full size.
+func Hub(ctx context.Context, f *fleet.Fleet, percent int, out *report.Report) error {
+	h := &hubRun{Fleet: f, agents: make([]*simulated, fullMembers*percent/100), pools: fullPools * percent / 100}
+	h.sheet = sheet{out, fmt.Sprintf("%d members, %d Pools", len(h.agents), h.pools)}
+	for _, step := range []func(context.Context) error{h.start, h.place, h.rest, h.busy, h.restart, h.fail} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *hubRun) start(ctx context.Context) error {
+	if err := h.Install(ctx, fleet.Hub); err != nil {
+		return err
+	}
+	if err := h.Start(ctx, fleet.Hub); err != nil {
+		return err
+	}
+	clusters, err := kube.OfFleet(ctx, h.Fleet, namespace)
+	if err != nil {
+		return err
+	}
+	h.cluster, h.traffic = clusters[0], &traffic{}
+	if h.view, err = kube.Watch(ctx, h.cluster.Pools(namespace).Collection, nil); err != nil {
+		return err
+	}
+	config, err := h.Config(fleet.Hub)
+	if err != nil {
+		return err
+	}
+	config.Dial = h.traffic.dial
+	return kube.Each(ctx, len(h.agents), parallelWrites, func(_ context.Context, i int) error {
+		own, err := kube.Connect(config)
+		if err == nil {
+			h.agents[i], err = join(ctx, own, fleet.Member(i+1))
+		}
+		return err
+	})
+}
+
+func whole(pool *atoll.Pool) bool {
+	return pool.Status.ObservedGeneration == pool.Generation && pool.Status.ReadyReplicas == pool.Spec.GetReplicas() && pool.Status.Replicas == pool.Status.ReadyReplicas
+}
+
+func (h *hubRun) place(ctx context.Context) error {
+	used, err := h.meter(ctx, func() error {
+		if err := kube.Each(ctx, h.pools, parallelWrites, func(ctx context.Context, i int) error {
+			var members []string
+			for j := range poolMembers {
+				members = append(members, h.agents[(i+j)%len(h.agents)].name)
+			}
+			return h.cluster.Pools(namespace).Create(ctx, kube.NewPool(fmt.Sprintf("pool-%d", i), poolReplicas, "10m", members...))
+		}); err != nil {
+			return err
+		}
+		return h.view.Await(ctx, "whole Pools", h.pools, whole)
+	})
+	pools := float64(h.pools)
+	h.Add(
+		h.row("Hub: place all Pools", used.seconds, "s"),
+		h.row("Hub: CPU to place a Pool", 1000*used.hubCPU/pools, "ms"),
+		h.row("Hub: its writes to place a Pool", used.hubWrites/pools, ""),
+	)
+	return err
+}
+
+func (h *hubRun) rest(ctx context.Context) error {
+	time.Sleep(4 * time.Second) // The last reports come, and the hub looks at them.
+	used, err := h.meter(ctx, func() error { time.Sleep(2 * beatEvery); return nil })
+	h.Add(h.row("Hub at rest: CPU", 100*used.hubCPU/used.seconds, "% of a core").AtMost(5), h.row("Hub at rest: its writes", used.hubWrites, "").AtMost(0))
+	h.perMember("at rest", used)
+	return err
+}
+
+// busy has every member's room change as often as an agent will report it.
+func (h *hubRun) busy(ctx context.Context) error {
+	for _, agent := range h.agents {
+		agent.setBusy(true)
+	}
+	used, err := h.meter(ctx, func() error { time.Sleep(2 * beatEvery); return nil })
+	for _, agent := range h.agents {
+		agent.setBusy(false)
+	}
+	h.perMember("busy", used)
+	return err
+}
+
+func (h *hubRun) perMember(state string, used consumption) {
+	per := used.seconds * float64(len(h.agents))
+	title := "Per member, " + state + ": "
+	h.Add(
+		h.row(title+"writes", used.writes/per, "a second"),
+		h.row(title+"traffic", used.bytes/per, "bytes a second"),
+		h.row(title+"hub CPU", 1000*used.hubCPU/per, "millicores"),
+		h.row(title+"API server and etcd CPU", 1000*used.serverCPU/per, "millicores"),
+	)
+}
+
+// restart times the hub from its start until it has acted on a change that was made to the last Pool while it was down.
+func (h *hubRun) restart(ctx context.Context) error {
+	before, err := usage.Of(ctx, h.Fleet, fleet.Hub)
+	if err != nil {
+		return err
+	}
+	last := fmt.Sprintf("pool-%d", h.pools-1)
+	if err := errors.Join(h.Kill(ctx, fleet.Hub), h.cluster.Pools(namespace).Patch(ctx, last, fmt.Appendf(nil, `{"spec":{"replicas":%d}}`, poolReplicas+poolMembers))); err != nil {
+		return err
+	}
+	start := time.Now()
+	if err := h.Start(ctx, fleet.Hub); err != nil {
+		return err
+	}
+	if err := h.view.Await(ctx, "resized Pool", 1, func(p *atoll.Pool) bool { return p.Status.DesiredReplicas > poolReplicas }); err != nil {
+		return err
+	}
+	h.Add(h.row("Hub: at work again after a restart", time.Since(start).Seconds(), "s").AtMost(15))
+	if err := h.view.Await(ctx, "whole Pools", h.pools, whole); err != nil {
+		return err
+	}
+	time.Sleep(3 * time.Second)
+	after, err := usage.Of(ctx, h.Fleet, fleet.Hub)
+	h.Add(h.row("Hub: peak memory", max(before.Peak, after.Peak), "MiB").AtMost(300))
+	return err
+}
+
+// fail times the hub from before a member reports that its nodes have failed until all its Pools are placed elsewhere.
+func (h *hubRun) fail(ctx context.Context) error {
+	failing := h.agents[len(h.agents)/2]
+	start := time.Now()
+	if err := failing.fail(ctx); err != nil {
+		return err
+	}
+	err := h.view.Await(ctx, "Pools that count on the failed member", 0, func(p *atoll.Pool) bool {
+		return p.Status.UnplacedReplicas > 0 || slices.ContainsFunc(p.Status.Members, func(m atoll.PoolMember) bool { return m.Name == failing.name && m.Desired > 0 })
+	})
+	h.Add(h.row("Hub: a failed member's Pools divided again", time.Since(start).Seconds(), "s").AtMost(2))
+	return err
+}

@@ -1,0 +1,86 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
+)
+
+type serialID struct {
+	share  types.UID
+	serial int64
+}
+
+// serial is the history of one record in a Ledger.
+type serial struct {
+	// holder is the last one, until the replica has been cleaned.
+	holder  types.UID
+	removed bool
+}
+
+// onPage checks that a record's holder is never overwritten, and that a removal is final.
+func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver.Change) error {
+	owner := page.OwnerReferences[0]
+	share := apiserver.Get[*work.Share](m.Server, page.Namespace, owner.Name)
+	if share == nil || share.UID != owner.UID {
+		return nil
+	}
+	records := page.Spec.Replicas
+	if change.Removed {
+		records = nil
+	}
+	if old, ok := change.Old.(*work.Ledger); ok {
+		for _, r := range old.Spec.Replicas {
+			if !slices.ContainsFunc(records, func(kept work.Replica) bool { return kept.Serial == r.Serial }) {
+				entry(c.serials, serialID{share.UID, r.Serial}).removed = true
+			}
+		}
+	}
+	for _, r := range records {
+		s := entry(c.serials, serialID{share.UID, r.Serial})
+		if r.State == work.Evicting {
+			entry(c.pools, poolID{share.Namespace, share.Spec.Pool.Name}).steady = nil
+		}
+		switch gone := r.State == work.Lost || r.State == work.Evicting; {
+		case s.removed && !gone && (r.Proven || r.Holder != nil):
+			return Violated(OneHolder, "%s: replica %d of %s is back after its removal", m.Name, r.Serial, share.Name)
+		case s.removed && !gone:
+			s.holder = "" // A former leader has planned a new replica under its serial.
+		case gone:
+			s.removed = true
+		case r.State == work.Cleaning && share.Spec.Recycle == atoll.RecycleReuse:
+			s.holder = ""
+		case r.Holder != nil && cmp.Or(s.holder, r.Holder.UID) == r.Holder.UID:
+			s.holder = r.Holder.UID
+		case s.holder != "":
+			return Violated(OneHolder, "%s: replica %d of %s was bound to %s, and is now %q with holder %+v",
+				m.Name, r.Serial, share.Name, s.holder, r.State, r.Holder)
+		}
+	}
+	return nil
+}
+
+// onShare checks that only a tombstone ends a share.
+func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, removed bool) error {
+	c.revisions[share.Spec.Pool.Name+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
+	if (removed || share.Spec.Closing) && !c.tombstones[share.Spec.Shard.UID] {
+		return Violated(UnknownIsNotEmpty, "%s: Share %s was ended without a tombstone", m.Name, share.Name)
+	}
+	if !removed {
+		return nil
+	}
+	for _, pod := range m.Pods() {
+		if pod.OwnerReferences[0].UID == share.UID && pod.DeletionTimestamp == nil {
+			if err := c.checkRemoval(m, pod); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,204 @@
+// Package cluster models what Kubernetes does on a member besides storing objects: the scheduler, the kubelets, the
+// node controller and the garbage collector.
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/sched"
+)
+
+// Cluster is one member.
+type Cluster struct {
+	Name   string
+	Server *apiserver.Server
+	// Quota, unless it is negative, is the most pods that may exist.
+	Quota int
+
+	clock *sched.Scheduler
+	dice  dice.Dice
+	// dead holds the nodes whose kubelets have stopped.
+	dead map[string]bool
+	// stuck holds the pods that never finish terminating, and ailing those that are not to be Ready for now.
+	stuck, ailing map[types.UID]bool
+	live          map[types.UID]client.Object
+	serial        int
+	scheduling    bool
+}
+
+// New returns a member without nodes.
+func New(name string, server *apiserver.Server, clock *sched.Scheduler, d dice.Dice) *Cluster {
+	c := &Cluster{
+		Name: name, Server: server, Quota: -1, clock: clock, dice: d,
+		dead: map[string]bool{}, stuck: map[types.UID]bool{}, ailing: map[types.UID]bool{}, live: map[types.UID]client.Object{},
+	}
+	server.Admit = c.admit
+	server.Observe(c.observe)
+	return c
+}
+
+func (c *Cluster) admit(obj client.Object) error {
+	if _, ok := obj.(*corev1.Pod); ok && c.Quota >= 0 && len(c.Pods()) >= c.Quota {
+		return apierrors.NewForbidden(corev1.Resource("pods"), obj.GetName(), errors.New("exceeded quota: pods"))
+	}
+	return nil
+}
+
+// Pods returns the stored pods.
+func (c *Cluster) Pods() []*corev1.Pod { return apiserver.List[*corev1.Pod](c.Server) }
+
+// Nodes returns the stored nodes.
+func (c *Cluster) Nodes() []*corev1.Node { return apiserver.List[*corev1.Node](c.Server) }
+
+func (c *Cluster) observe(change apiserver.Change) {
+	c.collect(change)
+	switch obj := change.New.(type) {
+	case *corev1.Node:
+		c.scheduleSoon()
+	case *corev1.Pod:
+		switch {
+		case change.Removed || finished(obj) && obj.DeletionTimestamp == nil || obj.Spec.NodeName == "":
+			c.scheduleSoon()
+		case obj.DeletionTimestamp != nil && change.Old.GetDeletionTimestamp() == nil:
+			c.syncAfter(c.dice.Delay(100*time.Millisecond, 30*time.Second), obj)
+		}
+	}
+}
+
+// collect deletes objects whose owner is gone.
+func (c *Cluster) collect(change apiserver.Change) {
+	obj := change.New
+	if change.Removed {
+		delete(c.live, obj.GetUID())
+	} else {
+		c.live[obj.GetUID()] = obj
+	}
+	_, isPod := obj.(*corev1.Pod)
+	if (change.Removed && !isPod) || (change.Old == nil && c.abandoned(obj)) {
+		c.clock.After(c.dice.Delay(10*time.Millisecond, 2*time.Second), func() {
+			var garbage []client.Object
+			for _, obj := range c.live {
+				if c.abandoned(obj) {
+					garbage = append(garbage, obj)
+				}
+			}
+			slices.SortFunc(garbage, func(a, b client.Object) int { return cmp.Compare(a.GetUID(), b.GetUID()) })
+			for _, obj := range garbage {
+				must(c.Server.Delete(obj))
+			}
+		})
+	}
+}
+
+func (c *Cluster) abandoned(obj client.Object) bool {
+	owners := obj.GetOwnerReferences()
+	return len(owners) > 0 && c.live[owners[0].UID] == nil
+}
+
+// AddNode adds a Ready node.
+func (c *Cluster) AddNode(cpus int) {
+	c.serial++
+	name := fmt.Sprint("node-", c.serial)
+	_, err := c.Server.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	must(err)
+	c.setNode(name, corev1.ConditionTrue, corev1.ResourceList{
+		corev1.ResourceCPU:  *resource.NewQuantity(int64(cpus), resource.DecimalSI),
+		corev1.ResourcePods: *resource.NewQuantity(110, resource.DecimalSI),
+	})
+}
+
+func (c *Cluster) node(name string) *corev1.Node {
+	return apiserver.Get[*corev1.Node](c.Server, "", name)
+}
+
+func (c *Cluster) setNode(name string, ready corev1.ConditionStatus, allocatable corev1.ResourceList) {
+	_, err := c.Server.UpdateStatus(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: corev1.NodeStatus{
+		Allocatable: allocatable,
+		Conditions: []corev1.NodeCondition{
+			{Type: corev1.NodeReady, Status: ready, LastTransitionTime: metav1.NewTime(c.clock.Now())},
+		},
+	}})
+	must(err)
+}
+
+// NodeReady reports whether a node exists and is Ready.
+func NodeReady(n *corev1.Node) bool {
+	return n != nil && len(n.Status.Conditions) > 0 && n.Status.Conditions[0].Status == corev1.ConditionTrue
+}
+
+// FailNode stops a node's kubelet. The node is NotReady at once; its pods follow, and are evicted later if asked.
+func (c *Cluster) FailNode(name string, evict bool) {
+	n := c.node(name)
+	if n == nil || c.dead[name] {
+		return
+	}
+	c.dead[name] = true
+	c.setNode(name, corev1.ConditionUnknown, n.Status.Allocatable)
+	whileDead := func(delay time.Duration, do func(*corev1.Pod)) {
+		c.clock.After(delay, func() {
+			if c.dead[name] {
+				c.eachPodOn(name, do)
+			}
+		})
+	}
+	whileDead(c.dice.Delay(10*time.Millisecond, 10*time.Second), func(pod *corev1.Pod) {
+		c.setStatus(pod, func(s *corev1.PodStatus) { c.setCondition(s, corev1.PodReady, false, "") })
+	})
+	if evict {
+		whileDead(c.dice.Delay(time.Second, time.Minute), func(pod *corev1.Pod) { must(c.Server.Delete(pod)) })
+	}
+}
+
+// HealNode starts a node's kubelet again.
+func (c *Cluster) HealNode(name string) {
+	if n := c.node(name); n != nil && c.dead[name] {
+		delete(c.dead, name)
+		c.setNode(name, corev1.ConditionTrue, n.Status.Allocatable)
+		c.eachPodOn(name, func(pod *corev1.Pod) { c.syncAfter(c.dice.Delay(10*time.Millisecond, 2*time.Second), pod) })
+	}
+}
+
+// DeleteNode removes a node, and its pods some time later.
+func (c *Cluster) DeleteNode(n *corev1.Node) {
+	c.dead[n.Name] = true
+	must(c.Server.Delete(n))
+	c.clock.After(c.dice.Delay(100*time.Millisecond, 40*time.Second), func() { c.eachPodOn(n.Name, c.RemovePod) })
+}
+
+// Cordon sets whether a node is unschedulable.
+func (c *Cluster) Cordon(name string, cordoned bool) {
+	if n := c.node(name); n != nil {
+		n = n.DeepCopy()
+		n.Spec.Unschedulable = cordoned
+		_, err := c.Server.Update(n)
+		must(err)
+	}
+}
+
+func (c *Cluster) eachPodOn(node string, do func(*corev1.Pod)) {
+	for _, pod := range c.Pods() {
+		if pod.Spec.NodeName == node {
+			do(pod)
+		}
+	}
+}
+
+// must is for writes that cannot fail, since nothing runs between the read and the write.
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}

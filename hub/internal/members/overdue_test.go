@@ -1,0 +1,31 @@
+package members
+
+import (
+	"testing"
+	"time"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/state"
+	"github.com/atoll-dev/atoll/pkg/control"
+)
+
+type wakeCounter int
+
+func (c *wakeCounter) AddAfter(control.Key, time.Duration) { *c++ }
+
+func TestRoutingIsWokenWhenAMemberFallsOverdueAndWhenItAnswersAgain(t *testing.T) {
+	hub, wakes := state.New(control.RealEnv(nil)), new(wakeCounter)
+	loop := func() *control.Loop { return control.NewLoop(hub.Env, "", 1, nil) }
+	hub.Loops = state.Loops{Placement: loop(), Routing: loop(), Tombstones: loop()}
+	hub.Loops.Routing.Attach(wakes)
+	r := New(hub)
+	for i, step := range []struct {
+		silence time.Duration
+		total   wakeCounter
+	}{{0, 1}, {0, 1}, {15 * time.Second, 2}, {16 * time.Second, 2}, {0, 3}} {
+		if r.tell("member", liveness.Health{Connected: true, Silence: step.silence}, []*work.PoolShard{{}}); *wakes != step.total {
+			t.Fatalf("step %d: %d wake-ups in all, want %d", i, *wakes, step.total)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+// Package room estimates how many replicas fit on a member, from its report.
+//
+// Pods are packed first fit, the hardest to place first, onto runs of identical nodes, so the cost depends only on the
+// size of the report. It is an estimate: a member's scheduler may pack differently and obeys rules that the report does
+// not show, such as pod affinity. The share's status corrects it.
+package room
+
+import (
+	"cmp"
+	"slices"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/revision"
+)
+
+// Demand is a number of replicas that were promised to a member and that its report does not count yet.
+type Demand struct {
+	Layout   *revision.Layout
+	Replicas int32
+}
+
+// Fit returns how many more whole replicas fit once the promised ones are placed, up to atoll.MaxPoolReplicas.
+func Fit(report *work.Report, promised []Demand, layout *revision.Layout) int32 {
+	if report == nil || layout == nil {
+		return 0
+	}
+	p, _ := packers.Get().(*packer)
+	defer packers.Put(p)
+	p.load(report, promised, layout)
+	for _, d := range promised {
+		if d.Layout != nil && d.Replicas > 0 {
+			p.place(&p.nodes, p.fit(d.Layout, int64(d.Replicas)))
+		}
+	}
+	return int32(p.fit(layout, atoll.MaxPoolReplicas))
+}
+
+// fit returns how many replicas fit, up to limit, and leaves the layout's needs in p.
+func (p *packer) fit(layout *revision.Layout, limit int64) int64 {
+	p.want(layout)
+	for i := range p.needs {
+		n := &p.needs[i]
+		n.room = p.nodes.room(n)
+		limit = min(limit, n.room/n.pods)
+	}
+	if len(p.needs) == 1 {
+		return limit
+	}
+	slices.SortStableFunc(p.needs, func(a, b need) int { return cmp.Compare(a.room, b.room) })
+	fits := int64(0)
+	for try := limit; fits < limit; try = (fits + limit + 1) / 2 {
+		p.trial.copy(&p.nodes)
+		if p.place(&p.trial, try) {
+			fits = try
+		} else {
+			limit = try - 1
+		}
+	}
+	return fits
+}
+
+// place takes replicas of the wanted layout out of the nodes, and reports whether all their pods fitted.
+func (p *packer) place(on *nodes, replicas int64) bool {
+	for i := range p.needs {
+		if !on.take(&p.needs[i], replicas*p.needs[i].pods) {
+			return false
+		}
+	}
+	return true
+}

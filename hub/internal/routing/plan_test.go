@@ -1,0 +1,261 @@
+package routing
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/internal/liveness"
+)
+
+// scene is one Claim on a Pool of twelve that cannot grow, over members a, b and c with four replicas each.
+type scene struct {
+	claim   *atoll.Claim
+	routes  []*work.ClaimRoute
+	shards  map[string]*work.PoolShard
+	health  map[string]liveness.Health
+	timers  *timers
+	now     time.Time
+	version int
+	// writes lists what was written, in order.
+	writes []string
+}
+
+var members = []string{"a", "b", "c"}
+
+func newScene(replicas int32, idle ...work.Count) *scene {
+	s := &scene{
+		claim:  &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Name: "claim", UID: "claim", Generation: 1}, Spec: atoll.ClaimSpec{Replicas: &replicas}},
+		shards: map[string]*work.PoolShard{}, health: map[string]liveness.Health{},
+		timers: newTimers(func(string) time.Time { return time.Time{} }), now: time.Unix(1000, 0),
+	}
+	for i, name := range members {
+		shard := &work.PoolShard{ObjectMeta: metav1.ObjectMeta{Namespace: name, UID: "shard"}}
+		shard.Spec.Pool.UID, shard.Spec.Limit, shard.Spec.Exhausted, shard.Spec.Placement = "pool", 12, true, work.ShardPlacement{Target: 4, Weight: 1}
+		shard.Status.Available, shard.Status.Claimed = idle[i], 4-idle[i]
+		s.shards[name], s.health[name] = shard, liveness.Health{Connected: true}
+	}
+	return s
+}
+
+// pass routes once, after some time, and expects these writes.
+func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
+	t.Helper()
+	s.now, s.writes = s.now.Add(after), nil
+	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: "pool"}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
+	r := router{pool: pool, tickets: []*ticket{{claim: s.claim, routes: s.routes}}, timers: s.timers, now: s.now}
+	for _, name := range members {
+		r.suppliers = append(r.suppliers, &supplier{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]})
+	}
+	s.timers.begin(s.now)
+	for _, a := range r.plan() {
+		s.apply(a)
+	}
+	if diff := cmp.Diff(want, s.writes); diff != "" {
+		t.Fatal(diff)
+	}
+}
+
+func (s *scene) apply(a action) {
+	if a.status != nil {
+		s.claim = s.claim.DeepCopy()
+		s.claim.Status = *a.status
+		shown := ""
+		for _, r := range a.status.Replicas {
+			shown += " " + r.Name
+		}
+		s.writes = append(s.writes, fmt.Sprintf("%s %s lost=%d%s", a.status.Phase, a.status.Conditions[0].Reason, a.status.LostReplicas, shown))
+	}
+	for _, route := range a.write {
+		route.Generation++
+		s.store(route.Name, route.Namespace, route)
+		s.writes = append(s.writes, fmt.Sprintf("ask %s for %d, preempt=%t", route.Namespace, route.Spec.Replicas, route.Spec.Preempt))
+	}
+	for _, route := range a.withdraw {
+		s.store(route.Name, route.Namespace, nil)
+		s.writes = append(s.writes, "withdraw "+route.Namespace)
+	}
+}
+
+func (s *scene) store(name, member string, route *work.ClaimRoute) {
+	var routes []*work.ClaimRoute
+	for _, other := range s.routes {
+		if other.Name != name || other.Namespace != member {
+			routes = append(routes, other)
+		}
+	}
+	if s.routes = routes; route != nil {
+		s.version++
+		route.ResourceVersion, s.routes = fmt.Sprint(s.version), append(routes, route)
+	}
+}
+
+// answer has a member grant replicas, and give a reason for the rest.
+func (s *scene) answer(member, reason string, replicas ...string) {
+	for _, route := range s.routes {
+		if route.Namespace == member {
+			route = route.DeepCopy()
+			route.Status = work.ClaimRouteStatus{ObservedGeneration: route.Generation, Reason: reason}
+			for _, name := range replicas {
+				route.Status.Replicas = append(route.Status.Replicas, atoll.BoundReplica{Name: name})
+			}
+			s.store(route.Name, member, route)
+		}
+	}
+}
+
+func TestTheCommonPathIsOneRouteAndOneStatus(t *testing.T) {
+	s := newScene(2, 1, 3, 2)
+	s.pass(t, 0, "ask b for 2, preempt=false")
+	s.pass(t, 0)
+	s.answer("b", "", "b1", "b2")
+	s.pass(t, 0, "Bound Bound lost=0 b1 b2")
+	s.pass(t, time.Hour)
+}
+
+func TestAClaimIsSplitUnlessItIsTogether(t *testing.T) {
+	newScene(5, 1, 3, 2).pass(t, 0, "ask b for 3, preempt=false", "ask c for 2, preempt=false")
+
+	s := newScene(5, 1, 3, 2)
+	s.claim.Spec.Together = true
+	s.pass(t, 0, "ask b for 5, preempt=false")
+}
+
+func TestTheRecordIsWrittenBeforeARefusedRouteMoves(t *testing.T) {
+	s := newScene(1, 0, 3, 2)
+	s.pass(t, 0, "ask b for 1, preempt=false")
+	s.answer("b", atoll.ReasonPoolExhausted)
+	s.pass(t, 0, "Pending Starting lost=0", "ask c for 1, preempt=false", "withdraw b")
+}
+
+func TestAClaimLeavesAMemberThatHangsAndNeverShowsItsLateGrant(t *testing.T) {
+	s := newScene(1, 0, 3, 2)
+	s.pass(t, 0, "ask b for 1, preempt=false")
+	s.pass(t, sayWhyAfter, "Pending Starting lost=0")
+	superseded := s.routes[0]
+	s.pass(t, answerWithin, "Pending Starting lost=0", "ask c for 1, preempt=false", "withdraw b")
+
+	s.routes = append(s.routes, superseded)
+	s.answer("b", "", "b1")
+	s.answer("c", "", "c1")
+	s.pass(t, 0, "Bound Bound lost=0 c1", "withdraw b")
+}
+
+func TestASilentMembersReplicasAreGivenUpAfterTheGracePeriod(t *testing.T) {
+	s := newScene(1, 0, 3, 2)
+	s.pass(t, 0, "ask b for 1, preempt=false")
+	s.answer("b", "", "b1")
+	s.pass(t, 0, "Bound Bound lost=0 b1")
+	s.health["b"] = liveness.Health{Silence: 59 * time.Second}
+	s.pass(t, 0, "Degraded MemberUnreachable lost=0 b1")
+	s.health["b"] = liveness.Health{Silence: time.Hour, Braked: true}
+	s.pass(t, 0)
+	s.health["b"] = liveness.Health{Silence: time.Minute}
+	s.pass(t, 0, "Degraded MemberUnreachable lost=1", "ask c for 1, preempt=false", "withdraw b")
+}
+
+func TestAShrinkingClaimStopsShowingAReplicaBeforeItIsReleased(t *testing.T) {
+	s := newScene(3, 0, 3, 2)
+	s.pass(t, 0, "ask b for 3, preempt=false")
+	s.answer("b", "", "b1", "b2", "b3")
+	s.pass(t, 0, "Bound Bound lost=0 b1 b2 b3")
+	s.claim.Generation, s.claim.Spec.Replicas, s.claim.Spec.ReleaseFirst = 2, ptr.To[int32](1), []string{"b1"}
+	s.pass(t, 0, "Bound Bound lost=0 b2", "ask b for 1, preempt=false")
+	if keep := s.routes[0].Spec.Keep; !cmp.Equal(keep, []string{"b2"}) {
+		t.Errorf("the member is told to keep %v", keep)
+	}
+}
+
+func TestOneMemberPreemptsAndItHasTheLowestVictims(t *testing.T) {
+	for name, tc := range map[string]struct {
+		replicas int32
+		given    func(*scene)
+		want     string
+	}{
+		"the lowest across members":        {2, func(*scene) {}, "ask c for 2, preempt=true"},
+		"one member at a time":             {6, func(*scene) {}, "ask c for 4, preempt=true"},
+		"none unless the Claim then binds": {9, func(*scene) {}, "ask a for 9, preempt=false"},
+		"none while the Pool can grow":     {2, func(s *scene) { s.shards["b"].Spec.Exhausted = false }, "ask b for 2, preempt=false"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(tc.replicas, 0, 0, 0)
+			s.claim.Spec.Priority, s.claim.Spec.PreemptionPolicy = 5, atoll.PreemptLowerPriority
+			for member, priority := range map[string]int32{"a": 5, "b": 3, "c": 1} {
+				s.shards[member].Status.Held = []work.PriorityCount{{Priority: priority, Replicas: 4}}
+			}
+			tc.given(s)
+			s.pass(t, 0, tc.want)
+			s.pass(t, 0)
+		})
+	}
+}
+
+func TestAClaimThatCanNeverFitIsNotRouted(t *testing.T) {
+	newScene(13, 4, 4, 4).pass(t, 0, "Pending Unsatisfiable lost=0")
+}
+
+func TestVictimsAreNotChosenFromCountsThatAreBehind(t *testing.T) {
+	uncounted := func() *scene {
+		s := newScene(1, 0, 1, 0)
+		s.claim.Spec.Priority, s.claim.Spec.PreemptionPolicy = 9, atoll.PreemptLowerPriority
+		s.shards["a"].Status.Held = []work.PriorityCount{{Priority: 2, Replicas: 4}}
+		s.pass(t, 0, "ask b for 1, preempt=false")
+		s.answer("b", "", "b1")
+		s.pass(t, 0, "Bound Bound lost=0 b1")
+		*s.claim.Spec.Replicas, s.claim.Generation = 2, 2
+		s.pass(t, 0, "Degraded Starting lost=0 b1", "ask a for 1, preempt=false")
+		s.answer("a", atoll.ReasonPoolExhausted)
+		s.pass(t, rest, "Degraded PoolExhausted lost=0 b1")
+		return s
+	}
+	s := uncounted()
+	s.shards["b"].Status = work.PoolShardStatus{Claimed: 4, Routed: 1, Held: []work.PriorityCount{{Priority: 1, Replicas: 3}}}
+	s.pass(t, 0, "Degraded Preempting lost=0 b1", "ask b for 2, preempt=true", "withdraw a")
+
+	uncounted().pass(t, answerWithin, "Degraded PoolExhausted lost=0 b1", "ask a for 1, preempt=true")
+}
+
+func TestASecondMemberDoesNotEvictBecauseTheFirstIsSlow(t *testing.T) {
+	s := newScene(1, 0, 0, 0)
+	s.claim.Spec.Priority, s.claim.Spec.PreemptionPolicy = 9, atoll.PreemptLowerPriority
+	s.shards["a"].Status.Held = []work.PriorityCount{{Priority: 2, Replicas: 4}}
+	s.shards["b"].Status.Held = []work.PriorityCount{{Priority: 1, Replicas: 4}}
+	s.pass(t, 0, "ask b for 1, preempt=true")
+	s.pass(t, answerWithin, "Pending Preempting lost=0")
+	s.pass(t, answerAtLatest, "Pending Preempting lost=0", "ask a for 1, preempt=true", "withdraw b")
+}
+
+func TestAClaimThatWaitsOnTwoMembersStaysAsItIs(t *testing.T) {
+	s := newScene(3, 0, 0, 0)
+	s.shards["a"].Status.Claimed, s.shards["b"].Status.Claimed = 3, 3
+	s.pass(t, 0, "ask a for 2, preempt=false", "ask b for 1, preempt=false")
+	s.answer("a", atoll.ReasonPoolExhausted)
+	s.answer("b", atoll.ReasonStarting)
+	s.pass(t, time.Second, "Pending Starting lost=0")
+	s.pass(t, time.Second)
+}
+
+func TestNoStatusIsWrittenWhileTheMemberAnswersThoseBefore(t *testing.T) {
+	s := newScene(1, 1, 0, 0)
+	s.timers.answeredAt = func(string) time.Time { return s.now }
+	s.pass(t, 0, "ask a for 1, preempt=false")
+	s.pass(t, answerWithin-1)
+	s.pass(t, 1, "Pending Starting lost=0")
+}
+
+func TestAMemberThatStillOffersAReleasedReplicaCostsNoLoss(t *testing.T) {
+	s := newScene(2, 2, 0, 0)
+	s.pass(t, 0, "ask a for 2, preempt=false")
+	s.answer("a", "", "a1", "a2")
+	s.pass(t, 0, "Bound Bound lost=0 a1 a2")
+	s.claim.Generation, s.claim.Spec.Replicas, s.claim.Spec.ReleaseFirst = 2, ptr.To[int32](1), []string{"a1"}
+	s.pass(t, 0, "Bound Bound lost=0 a2", "ask a for 1, preempt=false")
+	s.answer("a", "", "a1", "a2")
+	s.pass(t, 0)
+}
