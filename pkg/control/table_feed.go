@@ -1,7 +1,9 @@
 package control
 
 import (
+	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"k8s.io/client-go/tools/cache"
@@ -16,6 +18,9 @@ type Feed interface {
 	// Connect sets the client that the Table reads and writes through.
 	Connect(c client.Client)
 	Synced() bool
+
+	holds() reflect.Type
+	confirm(ctx context.Context, key Key) error
 }
 
 // Watches implements Feed.

@@ -1,0 +1,81 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// Fact is an object whose cached state, or absence, a plan will not act on until the API server has confirmed it.
+type Fact struct {
+	kind reflect.Type
+	key  Key
+	// basis is what made the plan ask, such as the UID that it expected. A read confirms nothing for another basis.
+	basis string
+}
+
+// FactOf returns the Fact about an object of the kind T.
+func FactOf[T Object](key Key, basis string) Fact { return Fact{reflect.TypeFor[T](), key, basis} }
+
+// Facts is a set of facts that have been confirmed. Nil is the empty set.
+type Facts = sets.Set[Fact]
+
+const (
+	confirmLimit = 16
+	// confirmRounds bounds the plans of one pass, since each read may raise a new question.
+	confirmRounds = 4
+)
+
+var errUnconfirmed = apierrors.NewConflict(schema.GroupResource{}, "", errors.New("the objects kept changing while they were confirmed"))
+
+// Confirm calls decide, reads the facts that it returns into their tables, and calls it again, until it returns none
+// that is new. Each call must take a fresh snapshot, and plan nothing that rests on a fact that is not confirmed. So the
+// last plan is safe to apply even with an error, which says that some of its facts could not be read.
+func Confirm(ctx context.Context, env Env, tables []Feed, decide func(confirmed Facts) []Fact) error {
+	var confirmed, asked Facts
+	var failure error
+	for round := 1; ; round++ {
+		var open []Fact
+		for _, fact := range decide(confirmed) {
+			if asked == nil {
+				confirmed, asked = Facts{}, Facts{}
+			}
+			if !asked.Has(fact) {
+				open, asked = append(open, fact), asked.Insert(fact)
+			}
+		}
+		if len(open) == 0 {
+			return failure
+		}
+		if round == confirmRounds {
+			return errors.Join(failure, errUnconfirmed)
+		}
+		errs := make([]error, len(open))
+		env.Parallel(len(open), confirmLimit, func(i int) {
+			table := slices.IndexFunc(tables, func(t Feed) bool { return t.holds() == open[i].kind })
+			errs[i] = tables[table].confirm(ctx, open[i].key)
+		})
+		for i, err := range errs {
+			if err == nil {
+				confirmed.Insert(open[i])
+			} else if failure == nil {
+				failure = err
+			}
+		}
+	}
+}
+
+func (t *Table[T]) holds() reflect.Type { return reflect.TypeFor[T]() }
+
+func (t *Table[T]) confirm(ctx context.Context, key Key) error {
+	if _, err := t.Refresh(ctx, key); err != nil {
+		return fmt.Errorf("confirm %s %s: %w", t.holds().Elem().Name(), key, err)
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package control_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/pkg/control"
+)
+
+func TestAnAbsenceCountsOnlyOnceTheServerHasConfirmedIt(t *testing.T) {
+	errAway := errors.New("the server is away")
+	for name, tc := range map[string]struct {
+		exists, away, basisChanges bool
+		gone                       bool
+		reads                      int
+		failed                     func(error) bool
+	}{
+		"it is gone":               {gone: true, reads: 1},
+		"the cache is only behind": {exists: true, reads: 1},
+		"the read fails":           {away: true, reads: 1, failed: func(err error) bool { return errors.Is(err, errAway) }},
+		"the basis keeps changing": {basisChanges: true, reads: 3, failed: control.Behind},
+	} {
+		server, table, reads := apiserver.New(time.Now, uuid.NewUUID), control.TableOf[corev1.Node, corev1.NodeList](nil), 0
+		table.Connect(apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
+			if reads++; tc.away {
+				return nil, errAway
+			}
+			return r.Serve(server)
+		}))
+		key := control.Key{Name: "node"}
+		if tc.exists {
+			if _, err := server.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		gone := false
+		err := control.Confirm(t.Context(), control.RealEnv(nil), []control.Feed{table}, func(confirmed control.Facts) []control.Fact {
+			fact := control.FactOf[*corev1.Node](key, "")
+			if tc.basisChanges {
+				fact = control.FactOf[*corev1.Node](key, fmt.Sprint(reads))
+			}
+			if gone = table.Get(key) == nil && confirmed.Has(fact); table.Get(key) != nil {
+				return nil
+			}
+			return []control.Fact{fact}
+		})
+		if gone != tc.gone || reads != tc.reads || (tc.failed == nil) != (err == nil) || err != nil && !tc.failed(err) {
+			t.Errorf("%s: gone is %t after %d reads, with the error %v", name, gone, reads, err)
+		}
+	}
+}
