@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/cli/setup"
 	"github.com/atoll-dev/atoll/deploy"
+	"github.com/atoll-dev/atoll/deploy/deploytest"
 	"github.com/atoll-dev/atoll/e2e/fleet/fleettest"
 )
 
@@ -32,9 +32,7 @@ func must[T any](value T, err error) T {
 func TestAPI(t *testing.T) {
 	t.Parallel()
 	config := fleettest.APIServer(t)
-	if err := must(setup.Connect(config)).InstallHub(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	deploytest.Check(t, deploytest.Install(t.Context(), config, deploy.Hub()))
 	c := must(client.New(config, client.Options{Scheme: deploy.Scheme(), FieldValidation: metav1.FieldValidationStrict}))
 	c = client.NewNamespacedClient(c, "default")
 	t.Run("the examples apply and show every field", func(t *testing.T) { testExamples(t, c) })

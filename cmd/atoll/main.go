@@ -6,7 +6,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/atoll-dev/atoll/cli"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/cli"
 )
 
 func main() {

@@ -8,8 +8,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/atoll-dev/atoll/cli/term"
 	"github.com/atoll-dev/atoll/e2e/fleet"
+	"github.com/atoll-dev/atoll/internal/term"
 )
 
 const (

@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/cli/plan"
 	"github.com/atoll-dev/atoll/e2e/internal/harness"
 )
 
@@ -88,11 +87,15 @@ func TestPlanForetellsWhatTheHubDoes(t *testing.T) {
 	file := strings.Replace(plannedPool, "IMAGE", harness.Image(), 1)
 	for _, weight := range []string{"weight: 3", "weight: 0"} {
 		file = strings.Replace(file, "weight: 3", weight, 1)
-		var results []plan.Result
+		var results []struct {
+			Members []struct {
+				Planned int `json:"planned"`
+			} `json:"members"`
+		}
 		startCommand(e, e.Hub, "atoll plan -f - -n $NS -o json --check", "\ufeff"+strings.ReplaceAll(file, "\n", "\r\n")).exits(0).decode(&results)
 		var want []int
 		for _, share := range results[0].Members {
-			want = append(want, int(share.Planned))
+			want = append(want, share.Planned)
 		}
 		// Had the plan made or changed the Pool, kubectl would call it unchanged.
 		startCommand(e, e.Hub, "kubectl apply -f - -n $NS", file).exits(0, "planned c")

@@ -15,7 +15,8 @@ import (
 	kube "sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/cli/setup"
+	"github.com/atoll-dev/atoll/deploy"
+	"github.com/atoll-dev/atoll/deploy/deploytest"
 	"github.com/atoll-dev/atoll/e2e/fleet"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/client"
@@ -51,11 +52,7 @@ func run(m *testing.M) error {
 	if config, err = f.Config(fleet.Hub); err != nil {
 		return err
 	}
-	hub, err := setup.Connect(config)
-	if err != nil {
-		return err
-	}
-	if err := hub.InstallHub(ctx); err != nil {
+	if err := deploytest.Install(ctx, config, deploy.Hub()); err != nil {
 		return err
 	}
 	if admin, err = kube.NewWithWatch(config, kube.Options{Scheme: scheme.New()}); err != nil {

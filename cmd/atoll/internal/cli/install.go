@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/setup"
+)
+
+func newInstall() *cobra.Command {
+	var member bool
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade Atoll's CRDs and RBAC on a hub or a member",
+		Long: `Install or upgrade Atoll's CRDs, the namespace atoll-system, and the ServiceAccount and RBAC of the hub or, with
+--member, of the agent. It starts no process, and is safe to repeat. A cluster cannot be both a hub and a member.`,
+		Example: `  atoll install --kubeconfig hub.kubeconfig
+  atoll install --member --kubeconfig east.kubeconfig`,
+		Args: cobra.NoArgs,
+	}
+	cmd.Flags().BoolVar(&member, "member", false, "Install what a member needs, not what a hub needs")
+	connect := addSetupConnection(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		cluster, err := connect()
+		if err != nil {
+			return err
+		}
+		install, side := cluster.InstallHub, "hub"
+		if member {
+			install, side = cluster.InstallMember, "member"
+		}
+		if err := install(cmd.Context()); err != nil {
+			return err
+		}
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The %s's CRDs and RBAC are installed.\n", side)
+		return err
+	}
+	return cmd
+}
+
+// setup is open for the commands that set a cluster up.
+func (c *connection) setup() (*setup.Cluster, error) {
+	if _, _, err := c.open(); err != nil {
+		return nil, err
+	}
+	config, err := c.flags.ToRESTConfig()
+	if err != nil {
+		return nil, err
+	}
+	return setup.Connect(config)
+}
+
+// addSetupConnection is addFleetConnection for commands that would otherwise seem to honour --namespace.
+func addSetupConnection(cmd *cobra.Command) (connect func() (*setup.Cluster, error)) {
+	c := addFleetConnection(cmd)
+	return func() (*setup.Cluster, error) {
+		if cmd.Flags().Changed("namespace") {
+			return nil, exitf(exitInvalid, "%s takes no --namespace: only the Helm chart installs elsewhere than in atoll-system", cmd.CommandPath())
+		}
+		return c.setup()
+	}
+}

@@ -1,0 +1,136 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"path"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/setup"
+	"github.com/atoll-dev/atoll/deploy"
+	"github.com/atoll-dev/atoll/pkg/membername"
+)
+
+type joinOptions struct {
+	agent     setup.Agent
+	hubServer string
+	output    string
+
+	hosted                                          bool
+	memberKubeconfig, memberServer, hostedNamespace string
+}
+
+func newJoin() *cobra.Command {
+	var o joinOptions
+	cmd := &cobra.Command{
+		Use:   "join NAME",
+		Short: "Add a member to the hub, and print what to apply on it",
+		Long: `Make the Member NAME, the hub namespace NAME and a credential that reaches only that namespace, and print the
+member's manifests. They hold the credential, so keep them secret. Deleting the Member revokes it. It is safe to repeat.
+
+With --hosted the member runs no agent. It is given CRDs and RBAC, and the hub's hosted agent a credential for it.`,
+		Example: `  atoll join east --kubeconfig hub.kubeconfig --image registry.example.com/atoll:dev |
+    kubectl --kubeconfig east.kubeconfig apply -f -
+  atoll join west --kubeconfig hub.kubeconfig --hosted --member-kubeconfig west.kubeconfig`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("name one member, as in: atoll join east")
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.hubServer, "hub-server", "", "URL of the hub's API server as the member reaches it (default: the kubeconfig's)")
+	flags.StringVar(&o.agent.Image, "image", deploy.Image, "The agent's image")
+	flags.StringSliceVar(&o.agent.AdmitNamespaces, "admit-namespaces", nil,
+		"Patterns of namespaces that the agent may create and run pods in, besides those labelled atoll.dev/admit=true")
+	flags.StringVarP(&o.output, "output", "o", "yaml", "What to print: yaml (the member's manifests) or kubeconfig (only the agent's hub kubeconfig)")
+	flags.BoolVar(&o.hosted, "hosted", false, "Have the hub's hosted agent serve the member")
+	flags.StringVar(&o.memberKubeconfig, "member-kubeconfig", "", "With --hosted, an administrator's kubeconfig for the member; it is used once and not stored")
+	flags.StringVar(&o.memberServer, "member-server", "", "With --hosted, URL of the member's API server as the hub reaches it (default: its kubeconfig's)")
+	flags.StringVar(&o.hostedNamespace, "hosted-namespace", deploy.Namespace, "With --hosted, the namespace of the hosted agent")
+	connect := addSetupConnection(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.agent.Member = args[0]
+		if err := o.check(flags.Changed); err != nil {
+			return exitError{exitInvalid, err}
+		}
+		hub, err := connect()
+		if err != nil {
+			return err
+		}
+		if o.hosted {
+			return o.host(cmd, hub)
+		}
+		return o.join(cmd, hub)
+	}
+	return cmd
+}
+
+func (o *joinOptions) check(given func(flag string) bool) error {
+	misplaced, rule := []string{"member-kubeconfig", "member-server", "hosted-namespace"}, "needs --hosted"
+	if o.hosted {
+		misplaced, rule = []string{"hub-server", "image", "admit-namespaces", "output"}, "is for an agent in the member: leave it or --hosted out"
+	}
+	for _, flag := range misplaced {
+		if given(flag) {
+			return fmt.Errorf("--%s %s", flag, rule)
+		}
+	}
+	switch {
+	case o.hosted && o.memberKubeconfig == "":
+		return errors.New("--hosted needs --member-kubeconfig")
+	case o.output != "yaml" && o.output != "kubeconfig":
+		return fmt.Errorf("unknown output %q: use yaml or kubeconfig", o.output)
+	case o.agent.Image == "":
+		return errors.New("--image is empty: name the agent's image")
+	}
+	for _, pattern := range o.agent.AdmitNamespaces {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("--admit-namespaces: %q is not a pattern such as team-*", pattern)
+		}
+	}
+	return membername.Check(o.agent.Member)
+}
+
+func (o *joinOptions) join(cmd *cobra.Command, hub *setup.Cluster) (err error) {
+	if o.agent.HubKubeconfig, err = hub.Join(cmd.Context(), o.agent.Member, o.hubServer); err != nil {
+		return err
+	}
+	if o.output == "kubeconfig" {
+		_, err = cmd.OutOrStdout().Write(o.agent.HubKubeconfig)
+		return err
+	}
+	if o.hubServer == "" && isLoopback(hub.Server()) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: a pod cannot reach the hub at %s: set --hub-server\n", hub.Server())
+	}
+	return o.agent.WriteManifests(cmd.OutOrStdout())
+}
+
+func (o *joinOptions) host(cmd *cobra.Command, hub *setup.Cluster) error {
+	config, err := clientcmd.BuildConfigFromFlags("", o.memberKubeconfig)
+	if err != nil {
+		return fmt.Errorf("--member-kubeconfig: %w", err)
+	}
+	member, err := setup.Connect(config)
+	if err != nil {
+		return err
+	}
+	if err := hub.Host(cmd.Context(), o.agent.Member, o.hostedNamespace, member, o.memberServer); err != nil {
+		return err
+	}
+	if o.memberServer == "" && isLoopback(member.Server()) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: a pod cannot reach the member at %s: set --member-server\n", member.Server())
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hosted agent has a credential for %s.\n", o.agent.Member)
+	return err
+}
+
+func isLoopback(server string) bool {
+	u, err := url.Parse(server)
+	return err == nil && (u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback())
+}

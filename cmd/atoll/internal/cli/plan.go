@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/manifest"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/plan"
+	"github.com/atoll-dev/atoll/internal/term"
+)
+
+func newPlan() *cobra.Command {
+	var files, without []string
+	var check bool
+	cmd := &cobra.Command{
+		Use:   "plan -f FILE",
+		Short: "Show where the planner would put a Pool's replicas, changing nothing",
+		Long: `Check the Pools in a file, and run the hub's own planner on them with the fleet as it is now. It shows where their
+replicas would be once every move has been made. Nothing is changed.`,
+		Example: `  atoll plan -f pool.yaml
+  kubectl get pools -o yaml | atoll plan -f - --without east --check`,
+		Args: arguments(0, 0),
+	}
+	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "A YAML or JSON file, or - for standard input; may be repeated")
+	cmd.Flags().StringSliceVar(&without, "without", nil, "Plan as if these members had failed")
+	cmd.Flags().BoolVar(&check, "check", false, "Exit with code 4 if a Pool would not be Ready")
+	conn, out := addConnection(cmd), addOutput(cmd)
+	_ = errors.Join(cmd.MarkFlagRequired("filename"), cmd.MarkFlagFilename("filename", "yaml", "yml", "json"),
+		cmd.RegisterFlagCompletionFunc("without", conn.complete("Member", -1)))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		docs, err := readFiles(cmd, files)
+		if err != nil {
+			return exitError{exitInvalid, err}
+		}
+		hub, namespace, err := conn.open()
+		if err != nil {
+			return err
+		}
+		reader := plan.Reader{Hub: hub, Namespace: namespace, Enforce: cmd.Flags().Changed("namespace"), Warn: progress(cmd)}
+		pools, err := reader.Pools(cmd.Context(), docs)
+		if _, mistaken := errors.AsType[*manifest.Mistake](err); mistaken {
+			return exitError{exitInvalid, err}
+		} else if err != nil {
+			return err
+		} else if len(pools) == 0 {
+			return exitf(exitInvalid, "there is no Pool in %s", strings.Join(files, ", "))
+		}
+		fleet, err := hub.ReadFleet(cmd.Context())
+		if err != nil {
+			return err
+		}
+		for _, name := range without {
+			if !slices.ContainsFunc(fleet.Members, func(m *atoll.Member) bool { return m.Name == name }) {
+				return exitf(exitNotFound, "--without: there is no Member %s: kubectl get members lists them", name)
+			}
+		}
+		return printPlans(cmd, out, plan.Make(fleet, pools, without, time.Now()), check)
+	}
+	return cmd
+}
+
+func readFiles(cmd *cobra.Command, files []string) (all []manifest.Document, err error) {
+	for _, name := range files {
+		docs, err := readFile(cmd, name)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, docs...)
+	}
+	return all, nil
+}
+
+func readFile(cmd *cobra.Command, name string) ([]manifest.Document, error) {
+	if name == "-" {
+		return manifest.Read("stdin", cmd.InOrStdin())
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return manifest.Read(name, file)
+}
+
+func printPlans(cmd *cobra.Command, out *output, results []plan.Result, check bool) error {
+	var unready []string
+	for _, r := range results {
+		if r.Reason != "" {
+			unready = append(unready, r.Namespace+"/"+r.Name)
+		}
+	}
+	err := out.print(cmd.OutOrStdout(), results, func(page *term.Page) {
+		for i := range results {
+			results[i].Write(page)
+		}
+	})
+	if err == nil && check && len(unready) > 0 {
+		return exitf(exitUnhealthy, "would not be Ready: %s", term.Some(unready))
+	}
+	return err
+}

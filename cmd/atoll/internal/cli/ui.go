@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/ui"
+)
+
+func newUI() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "ui",
+		Short: "Serve a live, read-only view of the fleet on this machine",
+		Long: `Serve a page that shows each Pool's replicas by member, member health, waiting Claims and the latest moves.
+It uses your own kubeconfig, and shows every namespace unless you give --namespace or may read only your own.`,
+		Args: arguments(0, 0),
+	}
+	cmd.Flags().StringVar(&address, "address", "127.0.0.1:8090", "The loopback address to serve on; port 0 picks a free one")
+	conn := addConnection(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := ui.CheckAddress(address); err != nil {
+			return exitf(exitInvalid, "--address: %w", err)
+		}
+		cluster, namespace, err := conn.open()
+		if err != nil {
+			return err
+		}
+		if !cmd.Flags().Changed("namespace") && cluster.ReadsAllNamespaces(cmd.Context()) {
+			namespace = ""
+		}
+		listener, err := net.Listen("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w: choose another --address, such as 127.0.0.1:0", err)
+		}
+		view := ui.NewServer(cluster.Config.Host + " · " + cmp.Or(namespace, "all namespaces"))
+		server := &http.Server{Handler: view, ReadHeaderTimeout: 10 * time.Second}
+		defer func() { _ = server.Close() }()
+		ctx, stop := context.WithCancelCause(cmd.Context())
+		defer stop(nil)
+		go func() { stop(server.Serve(listener)) }()
+
+		announce := sync.OnceFunc(func() { fmt.Fprintf(cmd.OutOrStdout(), "Serving http://%s/ until interrupted\n", listener.Addr()) })
+		err = cluster.Follow(ctx, namespace, func(update source.Update) error {
+			defer announce()
+			return view.Show(update)
+		})
+		if cmd.Context().Err() != nil {
+			return nil
+		}
+		return cmp.Or(err, context.Cause(ctx))
+	}
+	return cmd
+}

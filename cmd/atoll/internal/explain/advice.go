@@ -1,0 +1,111 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/internal/term"
+)
+
+// In advice, {members}, {pool} and {namespace} stand for the names at hand.
+const (
+	lookAtPool   = "See why the Pool has no more: atoll explain pool {pool} -n {namespace}"
+	lookAtAgent  = "Run atoll doctor on {members}. If it passes there, check the link to the hub."
+	notObserved  = "Nothing has acted on it yet. If this lasts, run atoll doctor."
+	correctField = "Correct the field that the message names. atoll plan -f FILE checks a file first."
+)
+
+// shareAdvice is for the reasons why a member holds less. Those that need no action have none.
+var shareAdvice = map[string]string{
+	atoll.ReasonNotReporting:         lookAtAgent,
+	atoll.ReasonMemberUnreachable:    lookAtAgent,
+	atoll.ReasonNodesNotReady:        "Repair the nodes of {members}.",
+	atoll.ReasonCordoned:             "To use {members} again: atoll uncordon",
+	atoll.ReasonDraining:             "To call off the drain of {members}: atoll uncordon",
+	atoll.ReasonAwaitingFailback:     "Wait: {members} will be refilled after failover.failbackAfter.",
+	atoll.ReasonUnschedulable:        "On {members}, see what the scheduler says: kubectl -n {namespace} get events",
+	atoll.ReasonNamespaceNotAdmitted: "On {members}, create the namespace if need be, and: kubectl label namespace {namespace} atoll.dev/admit=true",
+	atoll.ReasonQuotaExceeded:        "On {members}, raise the quota: kubectl -n {namespace} describe resourcequota",
+	atoll.ReasonPodRefused:           "Change the template, or the policy that refuses its pods on {members}.",
+	atoll.ReasonImagePullFailed:      "Check the image's name, and that {members} may pull it.",
+	atoll.ReasonMissingDependency:    "Create what the template names in namespace {namespace} on {members}.",
+	atoll.ReasonLedgerUnavailable:    "Run atoll doctor on {members}, and read the agent's log.",
+}
+
+var conditionAdvice = map[string]string{
+	atoll.ReasonInvalidTemplate:  correctField,
+	atoll.ReasonInvalidPlacement: correctField,
+	atoll.ReasonNoRoom:           "Add nodes or members, lower the template's requests, or raise a preference's maxReplicas. Try it with atoll plan.",
+	atoll.ReasonNoEligibleMember: "Compare spec.placement with the Members: kubectl get members --show-labels",
+	atoll.ReasonStarting:         "Wait for the pods to be Ready. If they stay unready, look at them on the member: kubectl -n {namespace} get pods -l atoll.dev/pool={pool}",
+	atoll.ReasonRolloutPaused:    "To go on with the rollout, unset spec.rollout.paused.",
+	atoll.ReasonRolloutStalled:   "Correct the template, or apply the old one to roll back.",
+	atoll.ReasonDeleting:         "The Pool goes with its last Claim. atoll status {pool} -n {namespace} lists those on the hub.",
+}
+
+var claimAdvice = map[string][]string{
+	overview.ReasonNotObserved:   {notObserved},
+	atoll.ReasonPoolNotFound:     {"Create the Pool {pool} in namespace {namespace}, or make the Claim anew with the right name."},
+	atoll.ReasonPoolExhausted:    {"Release a Claim, or raise the Pool's replicas or maxReplicas.", lookAtPool},
+	atoll.ReasonStarting:         {"Wait. To bind sooner next time, raise the Pool's buffer.min."},
+	atoll.ReasonNoEligibleMember: {"Compare spec.memberSelector with the Members: kubectl get members --show-labels", lookAtPool},
+	atoll.ReasonUnsatisfiable:    {"Ask for fewer replicas, or make the Pool larger."},
+	atoll.ReasonPreempting:       {"Wait for the replacements of the preempted replicas to start."},
+	atoll.ReasonPreempted:        {"Make the Pool larger, or claim with a higher priority."},
+	atoll.ReasonReplicaLost:      {"Read the Claim's addresses again once it is Bound.", lookAtPool},
+	atoll.ReasonMemberUnreachable: {
+		"Its pods on the silent member may still run. It is given others after failover.claimGracePeriod, unless its onLoss is Fail.",
+	},
+	atoll.ReasonBindTimeout: {lookAtPool},
+	atoll.ReasonExpired:     {"To keep replicas for longer, raise spec.ttl before it runs out."},
+}
+
+// steps is advice with the names filled in, each once.
+type steps struct {
+	namespace, pool string
+	list            []string
+}
+
+func (s *steps) add(advice string, members ...string) {
+	advice = strings.NewReplacer("{members}", term.Some(members), "{pool}", s.pool, "{namespace}", s.namespace).Replace(advice)
+	if advice != "" && !slices.Contains(s.list, advice) {
+		s.list = append(s.list, advice)
+	}
+}
+
+func poolAdvice(pool *atoll.Pool, e *Pool) []string {
+	next := steps{pool.Namespace, pool.Name, []string{}}
+	if pool.Status.ObservedGeneration < pool.Generation {
+		next.add("The hub has not acted on the latest spec yet. If this lasts, run atoll doctor.")
+	}
+	var g groups
+	for _, share := range e.Shares {
+		g.add(share.Reason, share.Member)
+	}
+	for _, reason := range g.keys {
+		next.add(shareAdvice[reason], g.names[reason]...)
+	}
+	for _, conditionType := range []string{atoll.ConditionReady, atoll.ConditionPlaced, atoll.ConditionProgressing} {
+		if c := meta.FindStatusCondition(pool.Status.Conditions, conditionType); c != nil {
+			next.add(conditionAdvice[c.Reason])
+		}
+	}
+	if len(e.Claims) > 0 {
+		next.add("See why the oldest Claim waits: atoll explain claim " + e.Claims[0].Name + " -n {namespace}")
+	}
+	return next.list
+}
+
+func writeNext(page *term.Page, next, notes []string) {
+	page.Section("Next")
+	if len(next) == 0 {
+		page.Linef("  Nothing to do.")
+	}
+	for _, line := range slices.Concat(next, notes) {
+		page.Linef("  %s", line)
+	}
+}

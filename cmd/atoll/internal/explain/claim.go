@@ -1,0 +1,173 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/internal/term"
+)
+
+// Claim explains a Claim.
+type Claim struct {
+	overview.Claim `json:",inline"`
+	ExpiresAt      *metav1.Time `json:"expiresAt,omitempty"`
+	LastLoss       *atoll.Loss  `json:"lastLoss,omitempty"`
+	// Ahead names the Claims on this cluster that wait for the same Pool and are served first.
+	Ahead      []string        `json:"ahead"`
+	Sources    []Source        `json:"sources"`
+	PassedOver []PassedOver    `json:"passedOver"`
+	Moves      []overview.Move `json:"moves"`
+	Next       []string        `json:"next"`
+	Notes      []string        `json:"notes,omitempty"`
+}
+
+// Source is a member that serves a Claim, or could.
+type Source struct {
+	Member  string `json:"member"`
+	Held    int32  `json:"held"`
+	Idle    int32  `json:"idle"`
+	Message string `json:"message"`
+}
+
+// OfClaim explains a Claim from the objects of its namespace.
+func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
+	own := objects.OfPool(claim.Spec.Pool)
+	e := Claim{
+		Claim: overview.ClaimOf(claim), ExpiresAt: claim.Status.ExpiresAt, LastLoss: claim.Status.LastLoss, Notes: objects.Notes,
+		Ahead: ahead(claim, own.Claims), Sources: []Source{}, PassedOver: []PassedOver{}, Moves: overview.Build(overview.Objects{Pools: own.Pools}).Moves,
+	}
+	var shares []atoll.PoolMember
+	if len(own.Pools) > 0 {
+		shares = own.Pools[0].Status.Members
+	}
+	for _, name := range e.Members {
+		if !slices.ContainsFunc(shares, func(s atoll.PoolMember) bool { return s.Name == name }) {
+			shares = append(slices.Clip(shares), atoll.PoolMember{Name: name})
+		}
+	}
+	for _, share := range shares {
+		if !e.Phase.Final() {
+			e.consider(claim, share, own.Members)
+		}
+	}
+
+	next := steps{claim.Namespace, claim.Spec.Pool, []string{}}
+	for _, advice := range claimAdvice[e.Reason] {
+		next.add(advice)
+	}
+	if e.Phase == atoll.ClaimFailed || e.Phase == atoll.ClaimExpired {
+		next.add("The Claim has ended and holds nothing. Make a new one.")
+	}
+	e.Next = next.list
+	return e
+}
+
+// wantsMore reports whether a Claim stands in line. One that cannot be served as things are blocks nobody.
+func wantsMore(claim *atoll.Claim) bool {
+	c := overview.ClaimOf(claim)
+	return c.Waits() && c.Bound+claim.Status.CompletedReplicas < c.Wanted &&
+		c.Reason != atoll.ReasonUnsatisfiable && c.Reason != atoll.ReasonNoEligibleMember
+}
+
+func ahead(claim *atoll.Claim, claims []*atoll.Claim) []string {
+	inLine := func(a, b *atoll.Claim) int {
+		return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+	}
+	names := []string{}
+	if !wantsMore(claim) {
+		return names
+	}
+	for _, other := range slices.SortedFunc(slices.Values(claims), inLine) {
+		if inLine(other, claim) < 0 && wantsMore(other) {
+			names = append(names, other.Name)
+		}
+	}
+	return names
+}
+
+// consider adds a member as a Source, or as passed over.
+func (e *Claim) consider(claim *atoll.Claim, share atoll.PoolMember, members []*atoll.Member) {
+	s, asked := Source{Member: share.Name, Idle: share.Available}, int32(0)
+	for _, replica := range claim.Status.Replicas {
+		if replica.Member == share.Name {
+			s.Held++
+		}
+	}
+	for _, route := range claim.Status.Source.Routes {
+		if route.Member == share.Name {
+			asked += route.Replicas
+		}
+	}
+	barred, limit := barrier(claim, share, members), term.Why(share.Reason, share.Message)
+	switch {
+	case asked > s.Held && e.Waits():
+		s.Message = fmt.Sprintf("the Claim waits here for %d more", asked-s.Held)
+	case s.Held > 0:
+		s.Message = "it holds replicas here"
+	case barred != "":
+		e.PassedOver = append(e.PassedOver, PassedOver{share.Name, barred})
+		return
+	case !e.Waits():
+		e.PassedOver = append(e.PassedOver, PassedOver{share.Name, "not needed"})
+		return
+	case claim.Spec.Together && s.Idle < e.Wanted:
+		s.Message = fmt.Sprintf("too few are idle to give all %d together", e.Wanted)
+	case s.Idle == 0:
+		s.Message = "none is idle"
+	default:
+		s.Message = "it has idle replicas, for the first in line"
+	}
+	if limit != "" && e.Waits() {
+		s.Message += "; " + limit
+	}
+	e.Sources = append(e.Sources, s)
+}
+
+// barrier says why a member takes no new part of a Claim, if so.
+func barrier(claim *atoll.Claim, share atoll.PoolMember, members []*atoll.Member) string {
+	if slices.ContainsFunc(members, func(m *atoll.Member) bool { return m.Name == share.Name && !selects(claim.Spec.MemberSelector, m) }) {
+		return "its labels do not match spec.memberSelector"
+	}
+	switch share.Reason {
+	case atoll.ReasonCordoned, atoll.ReasonDraining, atoll.ReasonNotSelected, atoll.ReasonNotReporting,
+		atoll.ReasonMemberUnreachable, atoll.ReasonNamespaceNotAdmitted, atoll.ReasonDeleting:
+		return term.Why(share.Reason, share.Message)
+	}
+	return ""
+}
+
+// Write adds the explanation to a page.
+func (e *Claim) Write(page *term.Page, now time.Time) {
+	page.Section("Claim %s/%s: %s, with %d of %d from Pool %s", e.Namespace, e.Name, e.Phase, e.Bound, e.Wanted, e.Pool)
+	rows := []term.Row{{"Age", term.Age(e.Created, now)}}
+	if e.Reason != "" {
+		rows = append(rows, term.Row{"Why", term.Why(e.Reason, e.Message)})
+	}
+	if len(e.Ahead) > 0 {
+		rows = append(rows, term.Row{"In line behind", term.Some(e.Ahead)})
+	}
+	if e.ExpiresAt != nil && !e.Phase.Final() {
+		rows = append(rows, term.Row{"Expires in", term.Age(now, e.ExpiresAt.Time)})
+	}
+	if e.LastLoss != nil {
+		rows = append(rows, term.Row{"Losses", fmt.Sprintf("%d, the last %s", e.Lost, term.Why(e.LastLoss.Reason, e.LastLoss.Message))})
+	}
+	page.Table("", rows)
+
+	if rows = nil; len(e.Sources) > 0 {
+		page.Section("Members")
+		for _, s := range e.Sources {
+			rows = append(rows, term.Row{s.Member, s.Held, s.Idle, s.Message})
+		}
+		page.Table("MEMBER HELD IDLE WHY", rows)
+	}
+	WritePassedOver(page, e.PassedOver)
+	overview.WriteMoves(page, e.Moves, now)
+	writeNext(page, e.Next, e.Notes)
+}

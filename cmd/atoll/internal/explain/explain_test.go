@@ -1,0 +1,104 @@
+package explain
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/internal/term"
+)
+
+var now = time.Unix(1e9, 0)
+
+func in(region string) *metav1.LabelSelector {
+	return &metav1.LabelSelector{MatchLabels: map[string]string{"region": region}}
+}
+
+func fleet() overview.Objects {
+	var o overview.Objects
+	for _, m := range [][2]string{{"a", "eu"}, {"b", "eu"}, {"c", "us"}, {"d", ""}, {"e", ""}, {"f", "eu"}} {
+		o.Members = append(o.Members, &atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: m[0], Labels: map[string]string{atoll.LabelMember: m[0], "region": m[1]}}})
+	}
+	o.Members[5].Spec.NamespaceSelector = in("elsewhere")
+	o.Pools = []*atoll.Pool{{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ci", Name: "p"},
+		Spec: atoll.PoolSpec{Replicas: new(int32(6)), Placement: atoll.Placement{
+			MemberSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "region", Operator: "In", Values: []string{"eu", "us"}}}},
+			Preferences:    []atoll.Preference{{Selector: in("us"), Tier: 1}, {Weight: new(int32(3))}},
+		}},
+		Status: atoll.PoolStatus{DesiredReplicas: 6, Members: []atoll.PoolMember{
+			{Name: "a", Desired: 4, Claimed: 4}, {Name: "b", Reason: atoll.ReasonCordoned, Message: "it is"}, {Name: "c", Desired: 2, Available: 2},
+		}},
+	}}
+	for i, c := range []struct {
+		name, reason string
+		priority     int32
+	}{{"hopeless", atoll.ReasonUnsatisfiable, 0}, {"older", atoll.ReasonPoolExhausted, 0}, {"mine", atoll.ReasonPoolExhausted, 0}, {"urgent", atoll.ReasonPoolExhausted, 9}} {
+		o.Claims = append(o.Claims, &atoll.Claim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "ci", Name: c.name, CreationTimestamp: metav1.NewTime(now.Add(time.Duration(i-9) * time.Second))},
+			Spec:       atoll.ClaimSpec{Pool: "p", Priority: c.priority, MemberSelector: in("eu")},
+			Status: atoll.ClaimStatus{
+				Conditions: []metav1.Condition{{Type: atoll.ConditionReady, Status: metav1.ConditionFalse, Reason: c.reason}},
+				Source:     atoll.ClaimSource{Routes: []atoll.Route{{Member: "a", Replicas: 1}}},
+			},
+		})
+	}
+	return o
+}
+
+func TestEveryMemberOfAPoolIsAccountedFor(t *testing.T) {
+	objects := fleet()
+	objects.Claims = nil
+	var page term.Page
+	new(OfPool(objects.Pools[0], objects, labels.Set{}, nil)).Write(&page, now)
+	const want = `Pool ci/p: 0 of 6 ready, 0 idle, 0 claimed
+  Size  fixed by spec.replicas at 6
+
+Members
+  MEMBER  DESIRED  IDLE  CLAIMED  STARTING  LOST  WHY
+  a       4        0     4        0         0     Weighted with weight 3, all held by Claims
+  b       0        0     0        0         0     Cordoned: it is
+  c       2        2     0        0         0     Weighted with weight 1, in tier 1, which gets what the lower tiers cannot hold
+
+Passed over
+  d, e  its labels do not match spec.placement.memberSelector
+  f     the Member's spec.namespaceSelector does not match this namespace
+
+Next
+  To use b again: atoll uncordon
+`
+	if diff := cmp.Diff(want, page.String()); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAWaitingClaimIsToldWhereAndBehindWhom(t *testing.T) {
+	objects := fleet()
+	var page term.Page
+	new(OfClaim(objects.Claims[2], objects)).Write(&page, now)
+	const want = `Claim ci/mine: Pending, with 0 of 1 from Pool p
+  Age             7s
+  Why             PoolExhausted
+  In line behind  urgent, older
+
+Members
+  MEMBER  HELD  IDLE  WHY
+  a       0     0     the Claim waits here for 1 more
+
+Passed over
+  b  Cordoned: it is
+  c  its labels do not match spec.memberSelector
+
+Next
+  Release a Claim, or raise the Pool's replicas or maxReplicas.
+  See why the Pool has no more: atoll explain pool p -n ci
+`
+	if diff := cmp.Diff(want, page.String()); diff != "" {
+		t.Error(diff)
+	}
+}
