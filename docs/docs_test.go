@@ -33,7 +33,7 @@ func pages() []string {
 func TestEveryReasonAndCauseIsExplained(t *testing.T) {
 	manual := read("troubleshooting.md")
 	for _, path := range []string{
-		"../apis/v1alpha1/conditions.go", "../cmd/atoll/internal/overview/types.go", "../spoke/termination/classify.go", "../spoke/recovery/recovery.go",
+		"../apis/v1alpha1/conditions.go", "../cmd/atoll/internal/overview/types.go", "../spoke/internal/replica/classify.go", "../spoke/internal/replica/recovery.go",
 	} {
 		found := reason.FindAllStringSubmatch(read(path), -1)
 		if len(found) == 0 {

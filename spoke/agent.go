@@ -4,26 +4,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/allocation"
-	"github.com/atoll-dev/atoll/spoke/capacity"
-	"github.com/atoll-dev/atoll/spoke/grant"
-	"github.com/atoll-dev/atoll/spoke/keeper"
-	"github.com/atoll-dev/atoll/spoke/link"
-	"github.com/atoll-dev/atoll/spoke/pods"
-	"github.com/atoll-dev/atoll/spoke/preemption"
-	"github.com/atoll-dev/atoll/spoke/release"
-	"github.com/atoll-dev/atoll/spoke/state"
+	"github.com/atoll-dev/atoll/pkg/metrics"
+	"github.com/atoll-dev/atoll/spoke/internal/claims"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/hublink"
+	"github.com/atoll-dev/atoll/spoke/internal/share"
 )
 
 // Agent is the tables and loops that serve one member. It starts nothing by itself.
 type Agent struct {
-	*state.Member
+	*cluster.Member
 	// MemberFeeds must be synced before the loops run. HubFeeds need not be: the agent works while the hub is away.
 	MemberFeeds, HubFeeds []control.Feed
 	// All lists the loops.
 	All []*control.Loop
 
-	heartbeat *link.Heartbeat
+	heartbeat *hublink.Heartbeat
 }
 
 // Workers for each member. A pass for one Share never waits for another's, up to shareWorkers of them.
@@ -33,14 +29,15 @@ const (
 )
 
 // New returns the Agent of the member that a client reaches. The client must not read from a cache.
-func New(cfg state.Config, env control.Env, member client.Client) *Agent {
-	m := state.NewMember(cfg, env, member)
+func New(cfg cluster.Config, env control.Env, member client.Client) *Agent {
+	m := cluster.NewMember(cfg, env, member)
 	a := &Agent{
 		Member:      m,
 		MemberFeeds: []control.Feed{m.Namespaces, m.Nodes, m.Pods, m.Services, m.Shares, m.Claims},
 		HubFeeds:    []control.Feed{m.Shards, m.Routes},
-		heartbeat:   &link.Heartbeat{Member: m},
+		heartbeat:   &hublink.Heartbeat{Member: m},
 	}
+	m.Metrics = metrics.NewAgent(env.Clock, metrics.AgentTables{Shares: m.Shares, Claims: m.Claims, HubReachable: m.HubReachable.Get})
 	for _, feed := range a.MemberFeeds {
 		feed.Connect(member)
 	}
@@ -48,22 +45,22 @@ func New(cfg state.Config, env control.Env, member client.Client) *Agent {
 		a.All = append(a.All, control.NewLoop(env, name, workers, r))
 		return a.All[len(a.All)-1]
 	}
-	m.Loops = state.Loops{
-		Keeper:        loop("keeper", shareWorkers, keeper.Reconciler{Member: m}),
-		Recorder:      loop("recorder", shareWorkers, keeper.Recorder{Member: m}),
-		Verifier:      loop("verifier", 1, keeper.Verifier{Member: m}),
-		Builder:       loop("builder", shareWorkers, pods.Builder{Member: m}),
-		Reaper:        loop("reaper", shareWorkers, pods.Reaper{Member: m}),
-		Marker:        loop("marker", shareWorkers, pods.Marker{Member: m}),
-		Allocator:     loop("allocator", shareWorkers, allocation.Reconciler{Member: m}),
-		Evictor:       loop("evictor", shareWorkers, preemption.Evictor{Member: m}),
-		ClaimReleaser: loop("claim-releaser", shareWorkers, release.Reconciler{Member: m}),
-		RouteReleaser: loop("route-releaser", shareWorkers, release.Reconciler{Member: m, Routed: true}),
-		Claims:        loop("claims", statusWorkers, grant.Claims{Member: m}),
-		Routes:        loop("routes", statusWorkers, grant.Routes{Member: m}),
-		Link:          loop("link", shareWorkers, link.Shards{Member: m}),
+	m.Loops = cluster.Loops{
+		Keeper:        loop("keeper", shareWorkers, share.Keeper{Member: m}),
+		Recorder:      loop("recorder", shareWorkers, share.Recorder{Member: m}),
+		Verifier:      loop("verifier", 1, share.Verifier{Member: m}),
+		Builder:       loop("builder", shareWorkers, share.Builder{Member: m}),
+		Reaper:        loop("reaper", shareWorkers, share.Reaper{Member: m}),
+		Marker:        loop("marker", shareWorkers, share.Marker{Member: m}),
+		Allocator:     loop("allocator", shareWorkers, claims.Allocator{Member: m}),
+		Evictor:       loop("evictor", shareWorkers, claims.Evictor{Member: m}),
+		ClaimReleaser: loop("claim-releaser", shareWorkers, claims.Releaser{Member: m}),
+		RouteReleaser: loop("route-releaser", shareWorkers, claims.Releaser{Member: m, Routed: true}),
+		Claims:        loop("claims", statusWorkers, claims.Claims{Member: m}),
+		Routes:        loop("routes", statusWorkers, claims.Routes{Member: m}),
+		Link:          loop("link", shareWorkers, hublink.Shards{Member: m}),
 		Heartbeat:     loop("heartbeat", 1, a.heartbeat),
-		Report:        loop("report", 1, capacity.Reconciler{Member: m}),
+		Report:        loop("report", 1, hublink.Reporter{Member: m}),
 	}
 	wakeups{m}.register()
 	return a
@@ -74,4 +71,9 @@ func (a *Agent) ConnectHub(hub client.Client) {
 	for _, feed := range []control.Feed{a.Shards, a.Routes, a.Leases, a.Reports} {
 		feed.Connect(hub)
 	}
+}
+
+// OnHang sets the functions that drop the connections to the member and to the hub, for when a call to it hangs.
+func (a *Agent) OnHang(resetMember, resetHub func()) {
+	a.heartbeat.ResetMember, a.heartbeat.ResetHub = resetMember, resetHub
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	eventsv1 "k8s.io/client-go/kubernetes/typed/events/v1"
@@ -17,8 +18,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/metrics"
 	"github.com/atoll-dev/atoll/pkg/process"
 	"github.com/atoll-dev/atoll/pkg/version"
-	"github.com/atoll-dev/atoll/spoke/link"
-	"github.com/atoll-dev/atoll/spoke/state"
+	"github.com/atoll-dev/atoll/spoke/internal/hublink"
 )
 
 // engagedMember is a member cluster with its Agent, for as long as one connection to it is in use.
@@ -28,7 +28,7 @@ type engagedMember struct {
 	agent *Agent
 	// turns has an entry for each of the agent's loops.
 	turns []turnstile
-	hub   state.Cell[*process.Connection]
+	hub   atomic.Pointer[process.Connection]
 }
 
 // dial connects to a member, and returns once its tables are synced. It does not wait for the hub.
@@ -46,14 +46,12 @@ func (o Options) dial(ctx context.Context, name string, cfg *rest.Config) (clust
 	if err != nil {
 		return nil, err
 	}
-	agent := New(state.Config{Name: name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String()}, control.RealEnv(recorder), conn)
+	agent := New(Config{Name: name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String()}, control.RealEnv(recorder), conn)
 	if err := check(ctx, conn, agent.MemberFeeds); err != nil {
 		return nil, err
 	}
 	m := &engagedMember{Cluster: cl, ctx: ctx, agent: agent, turns: make([]turnstile, len(agent.All))}
-	agent.heartbeat.ResetMember = conn.Reset
-	agent.heartbeat.ResetHub = func() { m.hub.Get().Reset() }
-	agent.Metrics = metrics.NewAgent(agent.Env.Clock, metrics.AgentTables{Shares: agent.Shares, Claims: agent.Claims, HubReachable: agent.HubReachable.Get})
+	agent.OnHang(conn.Reset, func() { m.hub.Load().Reset() })
 
 	go conn.Feed(ctx, agent.MemberFeeds)
 	if err := process.WaitForSync(ctx, agent.MemberFeeds); err != nil {
@@ -64,7 +62,7 @@ func (o Options) dial(ctx context.Context, name string, cfg *rest.Config) (clust
 	if o.Members != nil {
 		return m, useHub(o.Config)
 	}
-	go link.FollowKubeconfig(ctx, o.HubKubeconfig, useHub)
+	go hublink.FollowKubeconfig(ctx, o.HubKubeconfig, useHub)
 	return m, nil
 }
 
@@ -106,7 +104,7 @@ func (m *engagedMember) hubSwitch(ctx context.Context) func(*rest.Config) error 
 		stop()
 		feedCtx, cancel := context.WithCancel(ctx)
 		context.AfterFunc(feedCtx, conn.Reset)
-		m.hub.Swap(conn)
+		m.hub.Store(conn)
 		m.agent.ConnectHub(conn)
 		var feeding sync.WaitGroup
 		feeding.Go(func() { conn.Feed(feedCtx, m.agent.HubFeeds) })

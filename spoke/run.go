@@ -19,7 +19,6 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/process"
 	"github.com/atoll-dev/atoll/spoke/provider"
-	"github.com/atoll-dev/atoll/spoke/state"
 )
 
 // Options configure an agent.
@@ -56,7 +55,7 @@ func Run(ctx context.Context, o Options) error {
 		if err != nil {
 			return nil, err
 		}
-		for i, loop := range New(state.Config{}, control.RealEnv(nil), nil).All {
+		for i, loop := range New(Config{}, control.RealEnv(nil), nil).All {
 			if err := addController(mgr, i, loop.Name, loop.Workers*scale); err != nil {
 				return nil, fmt.Errorf("add controller %s: %w", loop.Name, err)
 			}

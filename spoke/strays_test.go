@@ -18,8 +18,8 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/spoke"
-	"github.com/atoll-dev/atoll/spoke/replica"
-	"github.com/atoll-dev/atoll/spoke/state"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 func must(t *testing.T, err error) {
@@ -39,7 +39,7 @@ func agentWithShare(t *testing.T, workers int32) (*spoke.Agent, *apiserver.Serve
 	server := apiserver.New(time.Now, uuid.NewUUID)
 	env := control.RealEnv(nil)
 	env.Event = func(client.Object, string, string, string) {}
-	agent := spoke.New(state.Config{}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
+	agent := spoke.New(cluster.Config{}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
 		mu.Lock()
 		defer mu.Unlock()
 		return r.Serve(server)

@@ -11,9 +11,8 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/replica"
-	"github.com/atoll-dev/atoll/spoke/state"
-	"github.com/atoll-dev/atoll/spoke/termination"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 // Changes to pods reach the MemberReport within reportPace, and changes to nodes within nodePace.
@@ -23,7 +22,7 @@ const (
 )
 
 // wakeups says which loops each change to a table concerns.
-type wakeups struct{ *state.Member }
+type wakeups struct{ *cluster.Member }
 
 func (w wakeups) register() {
 	w.Pods.OnChange(w.pod)
@@ -112,7 +111,7 @@ func terminating(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }
 func failed(old, cur *corev1.Pod) bool {
 	return old != nil && (cur == nil || terminating(cur) && !terminating(old) ||
 		cur.Status.Phase == corev1.PodFailed || cur.Status.Phase == corev1.PodSucceeded ||
-		termination.Restarts(cur) > termination.Restarts(old))
+		replica.Restarts(cur) > replica.Restarts(old))
 }
 
 func (w wakeups) node(old, cur *corev1.Node) {
@@ -149,7 +148,7 @@ func (w wakeups) namespace(old, cur *corev1.Namespace) {
 	for _, shard := range w.Shards.List() {
 		if shard.Spec.Pool.Namespace == name {
 			w.Loops.Link.Wake(control.KeyOf(shard))
-			w.WakeShare(state.ShareKey(shard.Spec.Pool, state.Source(shard)))
+			w.WakeShare(cluster.ShareKey(shard.Spec.Pool, cluster.Source(shard)))
 		}
 	}
 	for _, share := range w.Shares.List() {
@@ -175,7 +174,7 @@ func (w wakeups) share(old, cur *work.Share) {
 	}
 
 	// Which share serves a Claim may have changed.
-	pool := state.PoolKey(share.Namespace, share.Spec.Pool.Name)
+	pool := cluster.PoolKey(share.Namespace, share.Spec.Pool.Name)
 	for _, sibling := range w.SharesOfPool.Get(pool) {
 		w.WakeDeciders(control.KeyOf(sibling))
 	}
@@ -205,9 +204,9 @@ func (w wakeups) claim(old, cur *atoll.Claim) {
 	}
 	asks := old == nil || cur == nil || old.UID != cur.UID || old.Generation != cur.Generation ||
 		old.Status.Phase.Final() != cur.Status.Phase.Final() || old.Status.LostReplicas != cur.Status.LostReplicas
-	shares := w.SharesOfPool.Get(state.PoolKey(claim.Namespace, claim.Spec.Pool))
+	shares := w.SharesOfPool.Get(cluster.PoolKey(claim.Namespace, claim.Spec.Pool))
 	if old != nil && cur != nil && old.Spec.Pool != cur.Spec.Pool {
-		shares = append(shares, w.SharesOfPool.Get(state.PoolKey(old.Namespace, old.Spec.Pool))...)
+		shares = append(shares, w.SharesOfPool.Get(cluster.PoolKey(old.Namespace, old.Spec.Pool))...)
 	}
 	for _, share := range shares {
 		w.demand(control.KeyOf(share), w.Loops.ClaimReleaser, asks || len(shares) > 1)
@@ -221,7 +220,7 @@ func (w wakeups) route(old, cur *work.ClaimRoute) {
 	asks := old == nil || cur == nil || old.UID != cur.UID || old.Generation != cur.Generation
 	for _, route := range []*work.ClaimRoute{old, cur} {
 		if route != nil {
-			w.demand(state.ShareKey(route.Spec.Pool, route.Spec.Shard), w.Loops.RouteReleaser, asks)
+			w.demand(cluster.ShareKey(route.Spec.Pool, route.Spec.Shard), w.Loops.RouteReleaser, asks)
 		}
 	}
 }
@@ -247,8 +246,8 @@ func (w wakeups) shard(old, cur *work.PoolShard) {
 	}
 	if old == nil || cur == nil || old.UID != cur.UID {
 		shard := cmp.Or(cur, old)
-		w.wakeLinks(state.PoolKey(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name))
-		w.Loops.RouteReleaser.Wake(state.ShareKey(shard.Spec.Pool, state.Source(shard)))
+		w.wakeLinks(cluster.PoolKey(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name))
+		w.Loops.RouteReleaser.Wake(cluster.ShareKey(shard.Spec.Pool, cluster.Source(shard)))
 		w.Loops.Report.WakeAfter(w.AgentKey(), reportPace)
 	}
 }

@@ -13,7 +13,7 @@ type mutant struct {
 var mutants = []mutant{{
 	name: "ledger-write", breaks: "a Ledger page is written whether or not it has changed since it was read",
 	promise: "One holder",
-	file:    "spoke/ledger/store.go",
+	file:    "spoke/internal/ledger/store.go",
 	old:     "err = s.client.Update(ctx, page)",
 	new: `latest := &work.Ledger{}
 		_ = s.client.Get(ctx, control.KeyOf(page), latest)
@@ -28,7 +28,7 @@ var mutants = []mutant{{
 }, {
 	name: "uid-check", breaks: "a holder is known by its name, not its UID",
 	promise: "Identity is the UID",
-	file:    "spoke/demand/demand.go",
+	file:    "spoke/internal/demand/demand.go",
 	old:     "UID: c.UID, Name: c.Name, Generation: c.Generation,",
 	new:     "UID: types.UID(c.Name), Name: c.Name, Generation: c.Generation,",
 }, {
@@ -40,7 +40,7 @@ var mutants = []mutant{{
 }, {
 	name: "preemptor-wake-up", breaks: "the end of an eviction wakes nothing",
 	promise: "No lost wake-up",
-	file:    "spoke/state/wake.go",
+	file:    "spoke/internal/cluster/wake.go",
 	old:     "var woken *work.Holder",
 	new: `if stateOf(changes[0].Before) == work.Evicting {
 		return

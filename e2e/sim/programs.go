@@ -4,12 +4,11 @@ import (
 	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 	"github.com/atoll-dev/atoll/hub"
 	"github.com/atoll-dev/atoll/spoke"
-	"github.com/atoll-dev/atoll/spoke/state"
 )
 
 func (w *world) startAgent(m *member, p *runner.Process) {
 	p.Member = m.Name
-	agent := spoke.New(state.Config{Name: m.Name, OwnNamespace: "atoll-system", Version: "sim"}, p.Env(), p.Client(m.local))
+	agent := spoke.New(spoke.Config{Name: m.Name, OwnNamespace: "atoll-system", Version: "sim"}, p.Env(), p.Client(m.local))
 	agent.ConnectHub(p.Client(m.uplink))
 	p.Watch(m.local, true, agent.MemberFeeds)
 	p.Watch(m.uplink, false, agent.HubFeeds)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/atoll-dev/atoll/spoke"
 	"github.com/atoll-dev/atoll/spoke/hosted"
-	"github.com/atoll-dev/atoll/spoke/state"
 )
 
 func newAgent() *cobra.Command {
@@ -26,7 +25,7 @@ func newAgent() *cobra.Command {
 			if err := checkAgentMode(cmd, isHosted, options); err != nil {
 				return exitError{exitInvalid, err}
 			}
-			if err := state.CheckPatterns(options.Admit); err != nil {
+			if err := spoke.CheckPatterns(options.Admit); err != nil {
 				return fmt.Errorf("--admit-namespaces: %w", err)
 			}
 			if options.Config, err = flags.start(); err != nil {

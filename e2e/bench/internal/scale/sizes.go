@@ -19,8 +19,7 @@ import (
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
 	"github.com/atoll-dev/atoll/pkg/revision"
-	"github.com/atoll-dev/atoll/spoke/capacity"
-	"github.com/atoll-dev/atoll/spoke/replica"
+	"github.com/atoll-dev/atoll/spoke"
 )
 
 const (
@@ -67,12 +66,12 @@ func largestClaim() (*atoll.Claim, *work.ClaimRoute, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	namer := replica.NewNamer(&work.Share{Spec: work.ShareSpec{Order: work.Order{Pool: work.PoolRef{Name: longest}}}})
+	share := &work.Share{Spec: work.ShareSpec{Order: work.Order{Pool: work.PoolRef{Name: longest}}}}
 	var replicas []atoll.BoundReplica
 	var names []string
 	for i := range int64(atoll.MaxClaimPods) {
-		pod := atoll.BoundPod{Name: namer.Pod(layout, replica.Ref{Serial: oldSerial + i}), Role: longest, IP: longestIP}
-		names = append(names, namer.Replica(oldSerial+i))
+		pod := atoll.BoundPod{Name: spoke.PodName(share, layout, oldSerial+i), Role: longest, IP: longestIP}
+		names = append(names, spoke.ReplicaName(share, oldSerial+i))
 		replicas = append(replicas, atoll.BoundReplica{Name: names[i], Member: longest, Pods: []atoll.BoundPod{pod}})
 	}
 	metadata := &atoll.PodMetadata{Labels: map[string]atoll.LabelValue{}, Annotations: map[string]atoll.AnnotationValue{}}
@@ -125,7 +124,7 @@ func largestReport() *work.MemberReport {
 		nodes[i] = node
 	}
 	r := &work.MemberReport{}
-	r.Report.Groups, r.Report.OmittedLabels = capacity.Summarize(nodes, nil)
+	r.Report.Groups, r.Report.OmittedLabels = spoke.Summarize(nodes, nil)
 	r.Report.Placed = slices.Repeat([]work.PlacedShare{{Shard: uuid.NewUUID(), Replicas: atoll.MaxPoolReplicas}}, work.MaxReportedShares)
 	r.Report.Orphans = slices.Repeat([]atoll.Orphan{{Namespace: longest, Pool: longest, UID: uuid.NewUUID()}}, work.MaxOrphans)
 	return r

@@ -11,7 +11,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
-	replicas "github.com/atoll-dev/atoll/spoke/replica"
+	"github.com/atoll-dev/atoll/spoke"
 )
 
 // SettledAlone checks what a member owes once its faults have stopped, whether or not it can reach the hub: every share
@@ -151,7 +151,7 @@ func checkServices(m *cluster.Cluster, shares []*share) error {
 		if !slices.ContainsFunc(shares, func(s *share) bool {
 			return slices.ContainsFunc(s.groups, func(g *group) bool { return g.id.name == service.Name }) ||
 				slices.ContainsFunc(records(s), func(r work.Replica) bool {
-					return r.State == work.Completed && replicas.NewNamer(s.Share).Replica(r.Serial) == service.Name
+					return r.State == work.Completed && spoke.ReplicaName(s.Share, r.Serial) == service.Name
 				})
 		}) {
 			return Violated(NothingLeaks, "%s: Service %s has no replica", m.Name, service.Name)

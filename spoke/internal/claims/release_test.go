@@ -1,0 +1,49 @@
+package claims
+
+import (
+	"testing"
+	"time"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/spoke/internal/demand"
+)
+
+func TestRelease(t *testing.T) {
+	const stays, dropped = "stays", "dropped"
+	shows := []atoll.BoundReplica{{Name: "replica"}}
+	for name, tc := range map[string]struct {
+		state    work.ReplicaState
+		recycle  atoll.RecyclePolicy
+		revision string
+		holder   demand.Demand
+		want     string
+	}{
+		"held":                                  {work.Held, atoll.RecycleDelete, "", demand.Demand{}, stays},
+		"its holder ended":                      {work.Held, atoll.RecycleDelete, "", demand.Demand{Ended: true}, dropped},
+		"its holder ended, under Reuse":         {work.Held, atoll.RecycleReuse, "", demand.Demand{Ended: true}, string(work.Cleaning)},
+		"an outdated one is not reused":         {work.Held, atoll.RecycleReuse, "old", demand.Demand{Ended: true}, dropped},
+		"nor is a completed one":                {work.Completed, atoll.RecycleReuse, "", demand.Demand{Ended: true}, dropped},
+		"released and still shown":              {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 2, Shown: shows}, stays},
+		"released, and the status is older":     {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 1}, stays},
+		"released and no longer shown":          {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 2}, string(work.Cleaning)},
+		"lost, and its holder has not heard":    {work.Lost, atoll.RecycleReuse, "", demand.Demand{Shown: shows}, stays},
+		"lost, and its holder has":              {work.Lost, atoll.RecycleReuse, "", demand.Demand{}, dropped},
+		"being evicted, whatever its holder is": {work.Evicting, atoll.RecycleReuse, "", demand.Demand{Ended: true}, stays},
+	} {
+		t.Run(name, func(t *testing.T) {
+			record := &work.Replica{State: tc.state, Revision: tc.revision, Holder: &work.Holder{Generation: 2}}
+			order := &work.ShareSpec{Order: work.Order{Recycle: tc.recycle}}
+			changes, _ := decide(order, record, &tc.holder, func(int64) string { return "replica" }, time.Time{})
+			got := stays
+			if len(changes) > 0 {
+				if got = dropped; changes[0].After != nil {
+					got = string(changes[0].After.State)
+				}
+			}
+			if got != tc.want {
+				t.Errorf("got %s, want %s", got, tc.want)
+			}
+		})
+	}
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+// NodeHealth times how long each node has been NotReady. A change that the agent sees happen is timed on its own clock,
+// which is exact and immune to skew. Only for a node that it finds NotReady does it go by the stored condition.
+type NodeHealth struct {
+	env   control.Env
+	table *control.Table[*corev1.Node]
+
+	mu      sync.RWMutex
+	nodes   map[string]replica.Node
+	ready   int
+	overall obstacle.Nodes
+	// outageEnded restarts the grace period of nodes that are slower to return than the first.
+	outageEnded time.Time
+}
+
+func newNodeHealth(env control.Env, table *control.Table[*corev1.Node]) *NodeHealth {
+	h := &NodeHealth{env: env, table: table, nodes: map[string]replica.Node{}}
+	table.OnChange(func(old, cur *corev1.Node) {
+		if cur == nil {
+			cur = old
+		}
+		h.update(cur.Name)
+	})
+	return h
+}
+
+// Node returns what is known of a node.
+func (h *NodeHealth) Node(name string) replica.Node {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	node := h.nodes[name]
+	if !node.Ready && node.NotReadySince.Before(h.outageEnded) {
+		node.NotReadySince = h.outageEnded
+	}
+	return node
+}
+
+// Overall returns the state of the nodes as a whole.
+func (h *NodeHealth) Overall() obstacle.Nodes {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.overall
+}
+
+// Counts returns the number of nodes, and of those that are Ready.
+func (h *NodeHealth) Counts() (nodes, ready int) {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return len(h.nodes), h.ready
+}
+
+func (h *NodeHealth) update(name string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now, old, obj := h.env.Clock.Now(), h.nodes[name], h.table.Get(control.Key{Name: name})
+	var cur replica.Node
+	if obj == nil {
+		delete(h.nodes, name)
+	} else {
+		cur = judge(obj, old, now)
+		h.nodes[name] = cur
+	}
+
+	switch {
+	case old.Ready && !cur.Ready:
+		h.ready--
+		h.overall.LastLoss = now
+	case cur.Ready && !old.Ready:
+		h.ready++
+	case cur.Seen && !cur.Ready && cur.NotReadySince.After(h.overall.LastLoss) && everReady(obj):
+		h.overall.LastLoss = cur.NotReadySince
+	}
+	if gained := usableSince(obj, old, cur, now); gained.After(h.overall.LastGain) {
+		h.overall.LastGain = gained
+	}
+	if h.ready == 0 && len(h.nodes) > 0 {
+		if h.overall.OutageSince.IsZero() || !old.Seen && h.overall.OutageSince.Before(cur.NotReadySince) {
+			h.overall.OutageSince = control.Earliest(cur.NotReadySince, now)
+		}
+	} else if !h.overall.OutageSince.IsZero() {
+		h.overall.OutageSince = time.Time{}
+		if old.Seen {
+			h.outageEnded = now
+		}
+	}
+}
+
+func judge(obj *corev1.Node, old replica.Node, now time.Time) replica.Node {
+	condition := readyCondition(obj)
+	node := replica.Node{Seen: true, Ready: condition.Status == corev1.ConditionTrue, Cordoned: obj.Spec.Unschedulable}
+	switch {
+	case node.Ready:
+	case old.Ready:
+		node.NotReadySince = now
+	case old.Seen:
+		node.NotReadySince = old.NotReadySince
+	default:
+		node.NotReadySince = transition(condition, now)
+	}
+	return node
+}
+
+// usableSince returns when a node came to take pods, if this change is that.
+func usableSince(obj *corev1.Node, old, cur replica.Node, now time.Time) time.Time {
+	switch {
+	case !cur.Ready || cur.Cordoned || old.Ready && !old.Cordoned:
+		return time.Time{}
+	case old.Seen:
+		return now
+	default:
+		return transition(readyCondition(obj), now)
+	}
+}
+
+// transition allows for the stored time having been rounded down to a second, or being in the future.
+func transition(c corev1.NodeCondition, now time.Time) time.Time {
+	if at := c.LastTransitionTime.Add(time.Second); !c.LastTransitionTime.IsZero() && at.Before(now) {
+		return at
+	}
+	return now
+}
+
+// everReady tells a node that failed from one that is still joining.
+func everReady(node *corev1.Node) bool {
+	return readyCondition(node).LastTransitionTime.After(node.CreationTimestamp.Add(time.Second))
+}
+
+func readyCondition(node *corev1.Node) corev1.NodeCondition {
+	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
+		return node.Status.Conditions[i]
+	}
+	return corev1.NodeCondition{}
+}

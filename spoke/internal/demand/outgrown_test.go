@@ -1,0 +1,30 @@
+package demand_test
+
+import (
+	"slices"
+	"testing"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/spoke/internal/demand"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+func TestTogetherClaimGivesBackWhatItOutgrewUnseen(t *testing.T) {
+	held := &work.Replica{State: work.Held, Holder: &work.Holder{UID: "c", Generation: 1}}
+	for name, tc := range map[string]struct {
+		generation  int64
+		shown, need int
+	}{
+		"grown before it was shown any":      {generation: 2, need: -2},
+		"grown after it was shown them":      {generation: 2, shown: 2, need: 1},
+		"a bind that committed only in part": {generation: 1, need: 1},
+	} {
+		line := demand.Line(&replica.World{Share: &work.Share{}}, slices.Values([]*work.Replica{held, held}), []demand.Demand{
+			{UID: "c", Generation: tc.generation, Replicas: 3, Together: true, Shown: make([]atoll.BoundReplica, tc.shown)},
+		})
+		if len(line) != 1 || line[0].Need != tc.need {
+			t.Errorf("%s: got %+v, want a need of %d", name, line, tc.need)
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package hublink
+
+import (
+	"testing"
+	"time"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+)
+
+func TestOnlyRoutineNewsIsReportedSlowly(t *testing.T) {
+	type status = work.PoolShardStatus
+	old := status{Ready: 100, Available: 100}
+	for name, tc := range map[string]struct {
+		cur  status
+		want time.Duration
+	}{
+		"replicas are starting":       {status{Ready: 110, Available: 110, Starting: 5}, routineEvery},
+		"the last has started":        {status{Ready: 115, Available: 115}, reportEvery},
+		"a new order is under way":    {status{ObservedGeneration: 1, Ready: 100, Available: 100, Starting: 5}, reportEvery},
+		"a few are claimed":           {status{Ready: 100, Available: 90, Claimed: 10}, routineEvery},
+		"many are claimed":            {status{Ready: 100, Available: 89, Claimed: 11}, reportEvery},
+		"a Claim waits":               {status{Ready: 100, Available: 100, Starting: 5, Waiting: 105}, reportEvery},
+		"one is lost":                 {status{Ready: 99, Available: 99, Starting: 1}, reportEvery},
+		"a node has failed":           {status{Ready: 99, Available: 99, Stranded: 1}, urgentEvery},
+		"the share meets an obstacle": {status{Ready: 100, Available: 100, Starting: 1, Obstacle: &work.Obstacle{}}, urgentEvery},
+	} {
+		if got := pace(&old, &tc.cur); got != tc.want {
+			t.Errorf("%s: %s, want %s", name, got, tc.want)
+		}
+	}
+}

@@ -1,0 +1,140 @@
+// Package ledger keeps the one record of a share's replicas and their holders.
+//
+// A process opens a Ledger by raising the term on every page. That makes every write that an earlier process still
+// has in flight fail, so from then on the pages in memory are the truth, and need no watch. After any failed write the
+// outcome is unknown, and the Ledger is opened again before it is trusted.
+package ledger
+
+import (
+	"cmp"
+	"iter"
+	"reflect"
+	"slices"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+)
+
+// Book is a Ledger at one moment. It never changes.
+type Book struct {
+	// Pages are ordered by number.
+	Pages []*work.Ledger
+	// Next is above every serial ever recorded.
+	Next int64
+	// Term is the highest on any page.
+	Term int64
+	// Open is set while the Book is known to be current. One that is not open was true once, and is good for status and
+	// refills but not for binds or removals.
+	Open bool
+}
+
+// NewBook returns the Book of some pages.
+func NewBook(pages []*work.Ledger, term int64, open bool) *Book {
+	slices.SortFunc(pages, func(a, b *work.Ledger) int { return cmp.Compare(a.Spec.Page, b.Spec.Page) })
+	b := &Book{Pages: pages, Term: term, Open: open}
+	for _, page := range pages {
+		b.Next, b.Term = max(b.Next, page.Spec.Next), max(b.Term, page.Spec.Term)
+	}
+	return b
+}
+
+// PageOf returns the number of the page that owns a serial.
+func PageOf(serial int64) int64 { return serial / work.PageSerials }
+
+// Page returns a page by number, or nil.
+func (b *Book) Page(number int64) *work.Ledger {
+	if page := b.from(number); page != nil && page.Spec.Page == number {
+		return page
+	}
+	return nil
+}
+
+// from returns the first page with at least this number, or nil.
+func (b *Book) from(number int64) *work.Ledger {
+	i, _ := slices.BinarySearchFunc(b.Pages, number, func(p *work.Ledger, n int64) int { return cmp.Compare(p.Spec.Page, n) })
+	if i == len(b.Pages) {
+		return nil
+	}
+	return b.Pages[i]
+}
+
+// Covers reports whether the page that owns a serial exists or was retired. Otherwise it may have been lost.
+func (b *Book) Covers(serial int64) bool {
+	page := b.from(PageOf(serial))
+	return page != nil && page.Spec.Page-page.Spec.Retired <= PageOf(serial)
+}
+
+// All yields the replicas in the order of their serials.
+func (b *Book) All() iter.Seq[*work.Replica] {
+	return func(yield func(*work.Replica) bool) {
+		for _, page := range b.Pages {
+			for i := range page.Spec.Replicas {
+				if !yield(&page.Spec.Replicas[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Find returns a replica's record, or nil.
+func (b *Book) Find(serial int64) *work.Replica {
+	page := b.Page(PageOf(serial))
+	if page == nil {
+		return nil
+	}
+	if i, ok := search(page.Spec.Replicas, serial); ok {
+		return &page.Spec.Replicas[i]
+	}
+	return nil
+}
+
+// Removed reports whether a serial was recorded and its replica is no more. One that the Book does not cover is not.
+func (b *Book) Removed(serial int64) bool {
+	if r := b.Find(serial); r != nil {
+		return r.State == work.Lost || r.State == work.Evicting
+	}
+	return serial < b.Next && b.Covers(serial)
+}
+
+func search(replicas []work.Replica, serial int64) (int, bool) {
+	return slices.BinarySearchFunc(replicas, serial, func(r work.Replica, s int64) int { return cmp.Compare(r.Serial, s) })
+}
+
+// Change replaces a replica's record, provided that it still is Before. Nil stands for no record.
+type Change struct {
+	Serial        int64
+	Before, After *work.Replica
+}
+
+// Edit returns the Change that edit makes to a copy of a record.
+func Edit(before *work.Replica, edit func(*work.Replica)) Change {
+	after := before.DeepCopy()
+	edit(after)
+	return Change{Serial: before.Serial, Before: before, After: after}
+}
+
+// Drop returns the Change that removes a replica for good.
+func Drop(before *work.Replica) Change { return Change{Serial: before.Serial, Before: before} }
+
+func (c Change) appliesTo(b *Book) bool {
+	current := b.Find(c.Serial)
+	if c.Before == nil && c.After != nil && b.Removed(c.Serial) {
+		return false // The plan was made from an older Book, and the serial has been used since.
+	}
+	return current == c.Before || reflect.DeepEqual(current, c.Before)
+}
+
+// apply makes the change in a page whose list of replicas is its own.
+func (c Change) apply(page *work.LedgerSpec) {
+	i, found := search(page.Replicas, c.Serial)
+	page.Next = max(page.Next, c.Serial+1)
+	switch {
+	case c.After == nil && found:
+		page.Replicas = slices.Delete(page.Replicas, i, i+1)
+	case c.After != nil && found:
+		page.Replicas[i] = *c.After
+	case c.After != nil:
+		page.Replicas = slices.Insert(page.Replicas, i, *c.After)
+		page.Next = max(page.Next, c.Serial+int64(len(c.After.Pods)))
+	}
+}

@@ -1,0 +1,119 @@
+package replica
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+)
+
+// This file says what has become of a pod. It looks only at current state, never at the event that woke the
+// caller, so a missed or repeated event changes nothing.
+
+// State is what has become of a pod.
+type State uint8
+
+// The states.
+const (
+	// Starting has not been created, or is Pending.
+	Starting State = iota
+	Ready
+	// Unready is running but not Ready, or cannot be vouched for.
+	Unready
+	// Restarted has had a container restart since it was last recorded Ready.
+	Restarted
+	// Finished has succeeded.
+	Finished
+	// Lost will not come back.
+	Lost
+)
+
+// Cause says why a pod is Lost or Restarted.
+type Cause string
+
+// The causes.
+const (
+	Deleted      Cause = "Deleted"
+	Failed       Cause = "Failed"
+	NodeNotReady Cause = "NodeNotReady"
+	NodeDeleted  Cause = "NodeDeleted"
+	Restart      Cause = "ContainerRestarted"
+)
+
+// Node is what is known of a pod's node. The zero value is a node that has not been seen.
+type Node struct {
+	Seen, Ready, Cordoned bool
+	// Gone is set once the API server has confirmed that there is no such node.
+	Gone          bool
+	NotReadySince time.Time
+}
+
+// Evidence is what is known of one place in a replica.
+type Evidence struct {
+	// Pod is nil if the cache has none.
+	Pod    *corev1.Pod
+	Record work.Pod
+	// Gone is set once the API server has confirmed that the recorded pod does not exist.
+	Gone      bool
+	Node      Node
+	NodeGrace time.Duration
+	// Forgiving accepts a restart once the pod is Ready again.
+	Forgiving bool
+}
+
+// Fate is a pod's State, and the details that go with it.
+type Fate struct {
+	State State
+	Cause Cause
+	// Stranded is set for a pod on a node that is NotReady.
+	Stranded bool
+	// LostAt is when a stranded pod will be Lost.
+	LostAt time.Time
+}
+
+// Classify returns the first of these that applies:
+//
+//  1. No pod: Starting if there never was one, Lost once its absence is confirmed, and until then Unready.
+//  2. Another pod under the same name, or a deletionTimestamp: Lost, however long it stays Terminating.
+//  3. Failed is Lost, and Succeeded is Finished.
+//  4. A node that is gone, or NotReady past the grace period: Lost. Within it, or not seen yet: Unready.
+//  5. More restarts than recorded: Restarted, unless it is Ready again and that is forgiven.
+//  6. Ready if it says so and has an address, Starting if it is Pending, and otherwise Unready.
+func Classify(e Evidence, now time.Time) Fate {
+	pod := e.Pod
+	switch {
+	case pod == nil && e.Record.UID == "":
+		return Fate{State: Starting}
+	case pod == nil && !e.Gone:
+		return Fate{State: Unready}
+	case pod == nil, e.Record.UID != "" && e.Record.UID != pod.UID, pod.DeletionTimestamp != nil:
+		return Fate{State: Lost, Cause: Deleted}
+	case pod.Status.Phase == corev1.PodFailed:
+		return Fate{State: Lost, Cause: Failed}
+	case pod.Status.Phase == corev1.PodSucceeded:
+		return Fate{State: Finished}
+	case pod.Spec.NodeName == "":
+		return Fate{State: Starting}
+	case e.Node.Gone:
+		return Fate{State: Lost, Cause: NodeDeleted}
+	case !e.Node.Seen:
+		return Fate{State: Unready}
+	case !e.Node.Ready:
+		if lostAt := e.Node.NotReadySince.Add(e.NodeGrace); now.Before(lostAt) {
+			return Fate{State: Unready, Stranded: true, LostAt: lostAt}
+		}
+		return Fate{State: Lost, Cause: NodeNotReady, Stranded: true}
+	}
+	ready := IsReady(pod)
+	switch {
+	case Restarts(pod) > e.Record.Restarts && (!ready || !e.Forgiving):
+		return Fate{State: Restarted, Cause: Restart}
+	case ready:
+		return Fate{State: Ready}
+	case pod.Status.Phase == corev1.PodRunning:
+		return Fate{State: Unready}
+	default:
+		return Fate{State: Starting}
+	}
+}

@@ -1,0 +1,91 @@
+// Package replica joins a replica's record to its pods: it names them, builds them, and reads their state.
+package replica
+
+import (
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/names"
+	"github.com/atoll-dev/atoll/pkg/revision"
+)
+
+// Namer names a share's replicas and pods. Names follow from the Ledger, so a create that is repeated after a crash,
+// against a lagging cache or by a second leader finds its pod already there.
+type Namer string
+
+// NewNamer returns a share's Namer. A replica's name is at most 63 characters, and can name a Service.
+func NewNamer(share *work.Share) Namer {
+	return Namer(names.Stem(share.Spec.Pool.Name, 42) + "-" + names.Hash(string(share.UID), 7))
+}
+
+// Replica returns a replica's name.
+func (n Namer) Replica(serial int64) string { return string(n) + strconv.FormatInt(serial, 36) }
+
+// Serial returns the serial in a replica's name, if it is one of this share's.
+func (n Namer) Serial(name string) (int64, bool) {
+	digits, ok := strings.CutPrefix(name, string(n))
+	serial, err := strconv.ParseInt(digits, 36, 64)
+	return serial, ok && err == nil
+}
+
+// Pod returns a pod's name. A single pod is named as its replica, which ends when the pod does.
+func (n Namer) Pod(layout *revision.Layout, ref Ref) string {
+	if !layout.Revision.Grouped {
+		return n.Replica(ref.Serial)
+	}
+	return n.Replica(ref.Serial) + "-" + layout.Places[ref.Place].Hostname + "-" + strconv.Itoa(int(ref.Attempt))
+}
+
+// Ref is a pod's place in the Ledger.
+type Ref struct {
+	Serial  int64
+	Place   int
+	Attempt int32
+}
+
+func (r Ref) String() string {
+	return strconv.FormatInt(r.Serial, 10) + "." + strconv.Itoa(r.Place) + "." + strconv.Itoa(int(r.Attempt))
+}
+
+// RefOf reads a pod's Ref.
+func RefOf(pod *corev1.Pod) (Ref, bool) {
+	serial, rest, _ := strings.Cut(pod.Annotations[work.AnnotationPlace], ".")
+	place, attempt, _ := strings.Cut(rest, ".")
+	s, err1 := strconv.ParseUint(serial, 10, 48)
+	p, err2 := strconv.ParseUint(place, 10, 9)
+	a, err3 := strconv.ParseUint(attempt, 10, 30)
+	return Ref{Serial: int64(s), Place: int(p), Attempt: int32(a)}, err1 == nil && err2 == nil && err3 == nil
+}
+
+// Owner returns the name and UID of the Share that owns an object, or empty ones.
+func Owner(obj client.Object) (string, types.UID) {
+	for _, ref := range obj.GetOwnerReferences() {
+		if ref.Kind == "Share" && strings.HasPrefix(ref.APIVersion, work.GroupVersion.Group+"/") {
+			return ref.Name, ref.UID
+		}
+	}
+	return "", ""
+}
+
+// HolderMark returns what a pod's holder annotation should be for a holder.
+func HolderMark(h *work.Holder) string {
+	kind := "claim/"
+	if h.Routed {
+		kind = "route/"
+	}
+	return kind + h.Name + "/" + string(h.UID)
+}
+
+// MarkedHolder returns the holder that a pod is marked with, or nil.
+func MarkedHolder(pod *corev1.Pod) *work.Holder {
+	parts := strings.Split(pod.Annotations[work.AnnotationHolder], "/")
+	if len(parts) != 3 {
+		return nil
+	}
+	return &work.Holder{Routed: parts[0] == "route", Name: parts[1], UID: types.UID(parts[2])}
+}

@@ -1,0 +1,278 @@
+package replica
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
+)
+
+// This file decides what to do about one replica, given the state of its pods.
+//
+// In order, the first that applies:
+//
+//  1. A claimed replica whose pods have all succeeded is completed.
+//  2. A failed pod is replaced, along with its instance under RoleRecreate. If that leaves no pod, or the policy is
+//     GroupRecreate, the replica is lost. Failed means lost, finished while idle, or restarted and not Ready again
+//     within the grace period under a policy other than None.
+//  3. An idle group that stays partly scheduled is withdrawn, so that it holds no nodes that it cannot use.
+//  4. A replica that stays unavailable past its timeout is lost, unless the kubelet is seeing to a crash loop under None.
+//
+// A replacement pod has a higher attempt and so a new name. Pods of earlier attempts are never looked at again, so
+// their deaths do not count against their successors.
+
+// Outcome is what becomes of a replica.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// Keep leaves its pods as they are.
+	Keep Outcome = iota
+	// Repair replaces some of them.
+	Repair
+	// Lose ends the replica.
+	Lose
+	// Complete ends it, and asks for no replacement in its Claim.
+	Complete
+)
+
+// Causes of a recovery, besides those of a pod's termination.
+const (
+	CauseFinished        = "Finished"
+	CauseTimeout         = "RecoveryTimeout"
+	CauseStartupTimeout  = "StartupTimeout"
+	CausePartlyScheduled = "PartlyScheduled"
+)
+
+// Decision is what to do about a replica.
+type Decision struct {
+	Outcome Outcome
+	// Record is the record brought up to date, or the view's own if it already is. Its state is for the caller to set.
+	Record *work.Replica
+	// Cause and Failure are set for Repair and Lose.
+	Cause   string
+	Failure *work.Failure
+	// WakeAt is when the answer will change by itself.
+	WakeAt time.Time
+}
+
+// Recover returns the Decision for a replica that is idle, being cleaned or held. A senior group, the oldest that is
+// partly scheduled, is given longer than the others, so that it gets the nodes that they give up.
+func Recover(w *World, v *View, senior bool) Decision {
+	if settled(v) {
+		return Decision{Record: v.Record}
+	}
+	d := decider{w: w, v: v, rules: &w.Share.Spec.Recovery, Decision: Decision{Record: observe(v, w.Now)}}
+	if v.Record.Holder != nil && all(v.Pods, func(p Pod) bool { return p.State == Finished }) {
+		d.Outcome = Complete
+		return d.Decision
+	}
+	_ = d.replaceFailed() || d.withdraw(senior) || d.timeOut()
+	return d.Decision
+}
+
+func settled(v *View) bool {
+	if !v.Whole || !v.Record.Proven || v.Record.Since != 0 {
+		return false
+	}
+	for i, pod := range v.Pods {
+		record := v.Record.Pods[i]
+		if record.UID == "" || record.RestartedAt != 0 || record.StuckAt != 0 || record.Restarts != Restarts(pod.Object) {
+			return false
+		}
+	}
+	return true
+}
+
+// observe returns a copy of the record with what the pods show now.
+func observe(v *View, now time.Time) *work.Replica {
+	r := v.Record.DeepCopy()
+	stamp := func(at *work.Millis, holds bool) {
+		if !holds {
+			*at = 0
+		} else if *at == 0 {
+			*at = work.MillisOf(now)
+		}
+	}
+	for i, pod := range v.Pods {
+		if pod.Object == nil || pod.State == Lost {
+			continue
+		}
+		record := &r.Pods[i]
+		record.UID = pod.Object.UID
+		if pod.State == Ready {
+			record.Restarts = Restarts(pod.Object)
+		}
+		reason, _ := Stuck(pod.Object)
+		stamp(&record.StuckAt, reason != "")
+		stamp(&record.RestartedAt, pod.State == Restarted)
+	}
+	r.Proven = r.Proven || v.Available
+	stamp(&r.Since, !v.Available)
+	return r
+}
+
+type decider struct {
+	Decision
+	w     *World
+	v     *View
+	rules *atoll.Recovery
+}
+
+// due reports whether a deadline has passed, and otherwise asks to be woken then.
+func (d *decider) due(at time.Time) bool {
+	if d.w.Now.Before(at) {
+		d.WakeAt = control.Earliest(d.WakeAt, at)
+		return false
+	}
+	return true
+}
+
+// failure returns why the pod at a place must be replaced, or "".
+func (d *decider) failure(place int) string {
+	pod := d.v.Pods[place]
+	d.WakeAt = control.Earliest(d.WakeAt, pod.LostAt)
+	switch pod.State {
+	case Lost:
+		return string(pod.Cause)
+	case Finished:
+		if d.v.Record.Holder == nil {
+			return CauseFinished
+		}
+	case Restarted:
+		if d.rules.GetPolicy() != atoll.RecoveryNone && d.due(d.Record.Pods[place].RestartedAt.Time().Add(d.rules.GetGracePeriod())) {
+			return string(pod.Cause)
+		}
+	case Starting, Ready, Unready:
+	}
+	return ""
+}
+
+func (d *decider) replaceFailed() bool {
+	replace := make([]bool, len(d.v.Pods))
+	first, cause := -1, ""
+	for i := range d.v.Pods {
+		why := d.failure(i)
+		if why == "" {
+			continue
+		}
+		if first < 0 {
+			first, cause = i, why
+		}
+		from, to := d.reach(i)
+		for j := from; j < to; j++ {
+			replace[j] = true
+		}
+	}
+	if first < 0 {
+		return false
+	}
+
+	d.Outcome = Lose
+	for i := range replace {
+		exists := d.Record.Pods[i].UID != "" || d.v.Pods[i].Object != nil || d.v.Pods[i].Superseded
+		switch {
+		case exists && replace[i]:
+			d.Record.Pods[i] = work.Pod{Attempt: d.Record.Pods[i].Attempt + 1}
+		case exists:
+			d.Outcome = Repair
+		}
+	}
+	d.blame(first, cause)
+	if backsOff(cause, d.v.Record.Proven) {
+		d.Record.Backoff = nextBackoff(d.Record, d.w.Now, false)
+	}
+	return true
+}
+
+// reach returns the places that are replaced along with a failed one.
+func (d *decider) reach(place int) (from, to int) {
+	if layout := d.v.Layout; layout != nil {
+		switch d.rules.GetPolicy() {
+		case atoll.RecoveryNone:
+			return place, place + 1
+		case atoll.RecoveryRoleRecreate:
+			entry := place - layout.Places[place].Worker
+			return entry, entry + layout.Roles[layout.Places[place].Role].Size
+		case atoll.RecoveryGroupRecreate:
+		}
+	}
+	return 0, len(d.v.Pods)
+}
+
+func (d *decider) blame(place int, cause string) {
+	d.Cause = cause
+	d.Failure = Describe(d.w.PodName(d.v, place), d.v.Pods[place].Object, cause, d.w.Now)
+	d.Record.Cause = Explain(d.Failure)
+}
+
+// Explain puts a failure into words.
+func Explain(f *work.Failure) string {
+	if f.Container == "" {
+		return fmt.Sprintf("pod %s: %s", f.Pod, f.Reason)
+	}
+	return fmt.Sprintf("pod %s: container %s exited with code %d: %s", f.Pod, f.Container, f.ExitCode, f.Reason)
+}
+
+// PartlyScheduled returns the place of an unschedulable pod in an idle, unavailable group that holds nodes, or -1.
+func PartlyScheduled(v *View) int {
+	scheduled := func(p Pod) bool { return p.Object != nil && p.Object.Spec.NodeName != "" }
+	if v.Available || v.Record.Holder != nil || !slices.ContainsFunc(v.Pods, scheduled) {
+		return -1
+	}
+	return slices.IndexFunc(v.Pods, func(p Pod) bool {
+		if p.Object == nil {
+			return false
+		}
+		reason, _ := Stuck(p.Object)
+		return reason == atoll.ReasonUnschedulable
+	})
+}
+
+func (d *decider) withdraw(senior bool) bool {
+	place := PartlyScheduled(d.v)
+	if place < 0 || !d.due(d.Record.Pods[place].StuckAt.Time().Add(withdrawAfter(d.w, d.Record.Serial, senior))) {
+		return false
+	}
+	d.Outcome = Lose
+	d.blame(place, CausePartlyScheduled)
+	// Groups that gave up together return further apart each time, until one is whole before the other comes.
+	backoff := nextBackoff(d.Record, d.w.Now, true)
+	until := backoff.Until.Time()
+	backoff.Until = work.MillisOf(until.Add(scatter(d.w, d.Record.Serial, until.Sub(d.w.Now))))
+	d.Record.Backoff = backoff
+	return true
+}
+
+func (d *decider) timeOut() bool {
+	if d.v.Available {
+		return false
+	}
+	crashLoop := d.rules.GetPolicy() == atoll.RecoveryNone && all(d.v.Pods, func(p Pod) bool {
+		return p.State == Ready || p.State == Restarted || p.State == Finished
+	})
+	var limit time.Duration
+	var cause string
+	switch {
+	case d.Record.Proven && !crashLoop:
+		limit, cause = d.rules.GetTimeout(), CauseTimeout
+	case !d.Record.Proven && d.rules.StartupTimeout != nil:
+		limit, cause = d.rules.StartupTimeout.Duration, CauseStartupTimeout
+	default:
+		return false
+	}
+	if !d.due(d.Record.Since.Time().Add(limit)) {
+		return false
+	}
+	d.Outcome = Lose
+	d.blame(slices.IndexFunc(d.v.Pods, func(p Pod) bool { return p.State != Ready }), cause)
+	d.Record.Backoff = nextBackoff(d.Record, d.w.Now, false)
+	return true
+}
+
+func all(pods []Pod, test func(Pod) bool) bool {
+	return !slices.ContainsFunc(pods, func(p Pod) bool { return !test(p) })
+}

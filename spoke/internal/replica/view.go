@@ -1,0 +1,181 @@
+package replica
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/revision"
+)
+
+// World is a share's surroundings at one moment.
+type World struct {
+	Share *work.Share
+	Namer Namer
+	// Layouts holds the revisions that the Share stores, by hash.
+	Layouts map[string]*revision.Layout
+	// Pods returns the pods of a replica, of every attempt.
+	Pods func(serial int64) []*corev1.Pod
+	Node func(name string) Node
+	// Gone holds recorded pods whose absence the API server has confirmed.
+	Gone sets.Set[types.UID]
+	Now  time.Time
+}
+
+// Current returns the layout of new replicas.
+func (w *World) Current() *revision.Layout { return w.Layouts[w.Share.Spec.Revision.Hash] }
+
+// View is the state of one replica.
+type View struct {
+	Record *work.Replica
+	// Layout is nil for a revision that is no longer stored. Such a replica needs all its pods, and cannot be refilled.
+	Layout *revision.Layout
+	// Pods has an entry for each place.
+	Pods []Pod
+	// Available is set when each role has enough Ready instances, and Whole when every pod is Ready.
+	Available, Whole bool
+	// Cordoned and Stranded are set when any pod is on a node that is cordoned, or NotReady.
+	Cordoned, Stranded bool
+}
+
+// Pod is the state of one place.
+type Pod struct {
+	// Object is nil if the cache has no pod for the place.
+	Object *corev1.Pod
+	// Superseded is set if a pod of a later attempt exists: its replacement was decided, and did not reach this record.
+	Superseded bool
+	Fate
+}
+
+// Sole is a quick test that a pod is the one recorded for a replica of one pod. It spares reading the pod's place, which
+// a pass over a large share would spend much of its time on.
+func Sole(record *work.Replica, pod *corev1.Pod) bool {
+	return len(record.Pods) == 1 && pod.UID != "" && record.Pods[0].UID == pod.UID
+}
+
+// View reads the state of a replica.
+func (w *World) View(record *work.Replica) View {
+	v := View{Record: record, Layout: w.Layouts[record.Revision], Pods: make([]Pod, len(record.Pods)), Whole: true}
+	if v.Layout != nil && len(v.Layout.Places) != len(record.Pods) {
+		v.Layout = nil
+	}
+	for _, pod := range w.Pods(record.Serial) {
+		if Sole(record, pod) {
+			v.Pods[0].Object = pod
+			continue
+		}
+		switch ref, ok := RefOf(pod); {
+		case !ok || ref.Place >= len(v.Pods):
+		case ref.Attempt == record.Pods[ref.Place].Attempt:
+			v.Pods[ref.Place].Object = pod
+		case ref.Attempt > record.Pods[ref.Place].Attempt && pod.DeletionTimestamp == nil:
+			v.Pods[ref.Place].Superseded = true
+		}
+	}
+
+	order := &w.Share.Spec
+	evidence := Evidence{
+		NodeGrace: order.Failover.GetNodeGracePeriod(),
+		Forgiving: order.Recovery.GetPolicy() == atoll.RecoveryNone || order.Recovery.GetGracePeriod() > 0,
+	}
+	if record.Holder != nil {
+		evidence.NodeGrace = order.Failover.GetClaimGracePeriod()
+	}
+	for i := range v.Pods {
+		pod := &v.Pods[i]
+		evidence.Pod, evidence.Record, evidence.Node = pod.Object, record.Pods[i], Node{}
+		evidence.Gone = pod.Object == nil && w.Gone.Has(record.Pods[i].UID)
+		if pod.Object != nil && pod.Object.Spec.NodeName != "" {
+			evidence.Node = w.Node(pod.Object.Spec.NodeName)
+		}
+		pod.Fate = Classify(evidence, w.Now)
+		if pod.Object != nil && record.Pods[i].UID == "" && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
+			// The pod was made for a plan that never reached the Ledger.
+			pod.Fate = Fate{State: Lost, Cause: Deleted}
+		}
+		if pod.Superseded && pod.State != Lost {
+			pod.Fate = Fate{State: Lost, Cause: Deleted}
+		}
+		v.Whole = v.Whole && pod.State == Ready
+		v.Cordoned = v.Cordoned || evidence.Node.Cordoned
+		v.Stranded = v.Stranded || pod.Stranded
+	}
+	v.Available = v.Whole || v.available()
+	return v
+}
+
+func (v *View) available() bool {
+	if v.Layout == nil {
+		return v.serving(0, len(v.Pods))
+	}
+	for role := range v.Layout.Roles {
+		if !v.RoleAvailable(role) {
+			return false
+		}
+	}
+	// Roles may all have a minAvailable of 0, but a replica with nothing running is of no use.
+	for i := range v.Pods {
+		if v.serving(i, 1) {
+			return true
+		}
+	}
+	return false
+}
+
+// RoleAvailable reports whether a role has its minimum of instances with every pod Ready.
+func (v *View) RoleAvailable(role int) bool {
+	r, ready := v.Layout.Roles[role], 0
+	for i, place := range v.Layout.Places {
+		if place.Role == role && place.Worker == 0 && v.serving(i, r.Size) {
+			ready++
+		}
+	}
+	return ready >= r.MinAvailable
+}
+
+// serving reports whether a run of pods is Ready. A claimed pod that has finished has done its work, which is as good.
+func (v *View) serving(first, count int) bool {
+	for _, pod := range v.Pods[first : first+count] {
+		if pod.State != Ready && (pod.State != Finished || v.Record.Holder == nil) {
+			return false
+		}
+	}
+	return true
+}
+
+// Bindable reports whether a replica may be handed out now.
+func (v *View) Bindable() bool {
+	if v.Record.State != work.Idle || !v.Record.Proven || !v.Available || v.Cordoned || v.Stranded {
+		return false
+	}
+	for i, pod := range v.Pods {
+		unrecorded := pod.State == Ready && v.Record.Pods[i].UID == ""
+		if unrecorded || pod.State == Lost || pod.State == Restarted || pod.State == Finished {
+			return false
+		}
+	}
+	return true
+}
+
+// Ref returns the Ref of the current attempt at a place.
+func (v *View) Ref(place int) Ref {
+	return Ref{Serial: v.Record.Serial, Place: place, Attempt: v.Record.Pods[place].Attempt}
+}
+
+// PodName returns the name of the pod at a place. It is "" for an absent pod of a group whose layout is unknown.
+func (w *World) PodName(v *View, place int) string {
+	switch {
+	case v.Pods[place].Object != nil:
+		return v.Pods[place].Object.Name
+	case v.Layout != nil:
+		return w.Namer.Pod(v.Layout, v.Ref(place))
+	case len(v.Pods) == 1:
+		return w.Namer.Replica(v.Record.Serial)
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,260 @@
+package share
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+const (
+	// maxUnbuilt bounds the pods that are recorded and not yet created, so that startup is timed from near the create.
+	maxUnbuilt = 512
+	// spareFailures is how many unrecorded replicas may fail, beyond the share's size, before refills stop. Without the
+	// Ledger there is no backoff, and failed pods cannot be deleted.
+	spareFailures = 8
+	causeDrained  = "Drained"
+)
+
+// entry is one replica in a plan.
+type entry struct {
+	// stored is its record in the Ledger, or nil. View is of the record that it is to have.
+	stored *work.Replica
+	replica.View
+	dropped bool
+}
+
+// loss is a recovery to tell of, once the Ledger has it.
+type loss struct {
+	stored  *work.Replica
+	serial  int64
+	whole   bool
+	cause   string
+	message string
+}
+
+// plan is what a pass decided.
+type plan struct {
+	*snapshot
+	entries []*entry
+	losses  []loss
+	failure *work.Failure
+	// inheritance holds the backoff of each replica lost in this pass, for its replacement.
+	inheritance []*work.Backoff
+	// lingering counts the outdated replicas that a rollout has removed and whose pods are not deleted yet.
+	lingering int
+	wakeAt    time.Time
+}
+
+func decide(s *snapshot) *plan {
+	p := &plan{snapshot: s, entries: make([]*entry, 0, len(s.pods))}
+	for _, page := range s.book.Pages {
+		entries := make([]entry, len(page.Spec.Replicas))
+		for i := range entries {
+			e := &entries[i]
+			e.stored, e.Record = &page.Spec.Replicas[i], &page.Spec.Replicas[i]
+			p.entries = append(p.entries, e)
+		}
+	}
+	for _, r := range s.unrecorded() {
+		p.entries = append(p.entries, &entry{View: replica.View{Record: r}})
+	}
+	seniorFound := false
+	for _, e := range p.entries {
+		if kept(e.Record.State) {
+			e.View = s.world.View(e.Record)
+			senior := !seniorFound && replica.PartlyScheduled(&e.View) >= 0
+			seniorFound = seniorFound || senior
+			p.recover(e, senior)
+		}
+	}
+	p.scale()
+	p.countLingering()
+	return p
+}
+
+func (p *plan) recover(e *entry, senior bool) {
+	held := e.Record.State == work.Held
+	if !held && e.Stranded && !p.nodes.OutageSince.IsZero() {
+		// With no node Ready, a replacement could not start here. The replica stays until the hub has found it another
+		// member, so that with nowhere to go nothing is removed.
+		return
+	}
+	d := replica.Recover(p.world, &e.View, senior)
+	p.wakeAt = control.Earliest(p.wakeAt, d.WakeAt)
+	switch {
+	case held && p.world.Share.Spec.Evict && d.Outcome != replica.Complete:
+		d = replica.Decision{Outcome: replica.Lose, Record: e.Record.DeepCopy(), Cause: causeDrained}
+		d.Record.Cause = "its member is being drained by force"
+	case !held && e.Layout == nil && slices.ContainsFunc(d.Record.Pods, func(r work.Pod) bool { return r.UID == "" }):
+		e.dropped = true // Its revision was replaced before its pods were created.
+		return
+	}
+	p.noteRestart(e)
+
+	switch d.Outcome {
+	case replica.Keep:
+		e.Record = d.Record
+		return
+	case replica.Complete:
+		e.Record = d.Record
+		e.Record.State = work.Completed
+		return
+	case replica.Repair:
+		e.View = p.world.View(d.Record)
+	case replica.Lose:
+		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
+			p.inheritance = append(p.inheritance, d.Record.Backoff)
+		}
+		e.Record, e.dropped = d.Record, !held
+		e.Record.State = work.Lost
+	}
+	if d.Failure != nil {
+		p.failure = d.Failure
+	}
+	p.losses = append(p.losses, loss{stored: e.stored, serial: e.Record.Serial, whole: d.Outcome == replica.Lose, cause: d.Cause, message: d.Record.Cause})
+}
+
+// noteRestart reports a container's restart as the last failure even if nothing is done about it.
+func (p *plan) noteRestart(e *entry) {
+	for i, pod := range e.Pods {
+		if pod.State == replica.Restarted && e.Record.Pods[i].RestartedAt == 0 {
+			p.failure = replica.Describe(pod.Object.Name, pod.Object, string(pod.Cause), p.world.Now)
+		}
+	}
+}
+
+func (e *entry) idle() bool {
+	return !e.dropped && (e.Record.State == work.Idle || e.Record.State == work.Cleaning)
+}
+
+// leaving reports whether an idle replica is to be replaced for being on a cordoned node. One that tolerates the
+// cordon is not, or its replacement could land on the same node again and again.
+func (e *entry) leaving() bool {
+	return e.Cordoned && (e.Layout == nil || !slices.ContainsFunc(e.Layout.Places, ignoresCordon))
+}
+
+func ignoresCordon(place revision.Place) bool {
+	spec := &place.Template.Spec
+	return spec.NodeName != "" || slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
+	})
+}
+
+func (p *plan) scale() {
+	order := &p.world.Share.Spec
+	want, unbuilt, failed := int(order.Replicas), 0, 0
+	var idle []idleReplica
+	for _, e := range p.entries {
+		switch state := e.Record.State; {
+		case e.idle():
+			idle = append(idle, idleReplica{
+				Serial: e.Record.Serial, Ready: e.Available, Outdated: e.Record.Revision != order.Revision.Hash, Leaving: e.leaving(),
+				Running: e.Whole || !e.Stranded && !slices.ContainsFunc(e.Pods, unscheduled),
+			})
+			unbuilt += len(p.buildable(e))
+		case e.dropped && e.stored == nil:
+			failed++
+		case state == work.Held, state == work.Released, state == work.Evicting:
+			want--
+		}
+	}
+	if order.Closing {
+		want = 0
+	}
+	result := resize(idle, max(0, want), order.Budget)
+	removed := sets.New(result.Remove...)
+	for _, e := range p.entries {
+		e.dropped = e.dropped || removed.Has(e.Record.Serial)
+	}
+
+	layout := p.world.Current()
+	if layout == nil || result.Add == 0 || p.admission.Obstacle(0) != nil || failed > int(order.Replicas)+spareFailures {
+		return
+	}
+	serial := p.nextSerial()
+	for i := 0; i < result.Add && unbuilt < maxUnbuilt; i++ {
+		r := &work.Replica{Serial: serial, Revision: order.Revision.Hash, Pods: make([]work.Pod, len(layout.Places)), Since: work.MillisOf(p.world.Now)}
+		if i < len(p.inheritance) {
+			r.Backoff, r.Since = p.inheritance[i], max(r.Since, p.inheritance[i].Until)
+		}
+		e := &entry{View: p.world.View(r)}
+		p.entries = append(p.entries, e)
+		serial, unbuilt = serial+int64(len(r.Pods)), unbuilt+len(p.buildable(e))
+	}
+}
+
+func unscheduled(p replica.Pod) bool { return p.Object == nil || p.Object.Spec.NodeName == "" }
+
+// buildable returns the places of a replica whose pods are to be created now.
+func (p *plan) buildable(e *entry) (places []int) {
+	if e.Whole || e.Layout == nil || e.dropped || !kept(e.Record.State) {
+		return nil
+	}
+	waits := make([]bool, len(e.Layout.Roles))
+	for i, role := range e.Layout.Roles {
+		waits[i] = slices.ContainsFunc(role.StartsAfter, func(other int) bool { return !e.RoleAvailable(other) })
+	}
+	for i, pod := range e.Pods {
+		if pod.Object == nil && e.Record.Pods[i].UID == "" && !waits[e.Layout.Places[i].Role] {
+			places = append(places, i)
+		}
+	}
+	if b := e.Record.Backoff; len(places) > 0 && b != nil && p.world.Now.Before(b.Until.Time()) {
+		p.wakeAt = control.Earliest(p.wakeAt, b.Until.Time())
+		return nil
+	}
+	return places
+}
+
+// changes returns what the plan changes in the Ledger.
+func (p *plan) changes() (changes []ledger.Change) {
+	for _, e := range p.entries {
+		switch {
+		case e.dropped:
+			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored})
+		case e.Record != e.stored && !reflect.DeepEqual(e.Record, e.stored):
+			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored, After: e.Record})
+		}
+	}
+	return changes
+}
+
+// records yields the records that the Ledger is to have.
+func (p *plan) records(yield func(*work.Replica) bool) {
+	for _, e := range p.entries {
+		if !e.dropped && !yield(e.Record) {
+			return
+		}
+	}
+}
+
+// stray reports whether a pod belongs to no replica in a Book.
+func stray(book *ledger.Book, serial int64, pod *corev1.Pod) bool {
+	r := book.Find(serial)
+	switch {
+	case r == nil:
+		return serial < book.Next
+	case r.State == work.Lost:
+		return true
+	case replica.Sole(r, pod):
+		return false
+	}
+	ref, _ := replica.RefOf(pod)
+	if ref.Place >= len(r.Pods) {
+		return true
+	}
+	place := r.Pods[ref.Place]
+	if r.State == work.Completed && ref.Attempt > place.Attempt {
+		return true // It was made for a repair that never reached the Ledger.
+	}
+	return ref.Attempt < place.Attempt || ref.Attempt == place.Attempt && place.UID != "" && place.UID != pod.UID
+}

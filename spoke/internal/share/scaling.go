@@ -1,0 +1,98 @@
+package share
+
+import (
+	"cmp"
+	"slices"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+)
+
+// This file decides which idle replicas a share removes and how many it adds, to reach its size and to roll out.
+// Claimed replicas never pass through it.
+
+// idleReplica is a replica that nobody holds.
+type idleReplica struct {
+	Serial int64
+	Ready  bool
+	// Running is set if all its pods are on nodes that are Ready.
+	Running  bool
+	Outdated bool
+	// Leaving is set on a cordoned node. Such a replica is replaced, and stays until its replacement is Ready.
+	Leaving bool
+}
+
+// resizing is the serials to remove, and the number of replicas to add.
+type resizing struct {
+	Remove []int64
+	Add    int
+}
+
+// resize returns the resizing that moves the idle replicas towards want of the current revision. Outdated ones are replaced
+// only within the budget: at most Surge more than want exist, and at most Unavailable fewer than want are Ready.
+func resize(idle []idleReplica, want int, budget work.Budget) resizing {
+	var staying, leaving []idleReplica
+	ready, outdated := 0, 0
+	for _, r := range idle {
+		if r.Leaving {
+			leaving = append(leaving, r)
+			continue
+		}
+		staying = append(staying, r)
+		ready, outdated = ready+oneIf(r.Ready), outdated+oneIf(r.Outdated)
+	}
+	if len(staying) == want && outdated == 0 && len(leaving) == 0 {
+		return resizing{}
+	}
+
+	var plan resizing
+	total := len(staying)
+	slices.SortFunc(staying, removalOrder)
+	removeWhile := func(test func(idleReplica) bool) {
+		staying = slices.DeleteFunc(staying, func(r idleReplica) bool {
+			if !test(r) {
+				return false
+			}
+			plan.Remove = append(plan.Remove, r.Serial)
+			total, ready, outdated = total-1, ready-oneIf(r.Ready), outdated-oneIf(r.Outdated)
+			return true
+		})
+	}
+	limit := func() int { return want + oneIf(outdated > 0)*int(budget.Surge) }
+
+	if budget != (work.Budget{}) {
+		removeWhile(func(r idleReplica) bool { return r.Outdated && (!r.Ready || ready > want-int(budget.Unavailable)) })
+	}
+	removeWhile(func(r idleReplica) bool { return !r.Outdated && total-outdated > want })
+	removeWhile(func(idleReplica) bool { return total > limit() })
+	plan.Add = max(0, min(want-(total-outdated), limit()-total))
+
+	slices.SortFunc(leaving, removalOrder)
+	for i, r := range leaving {
+		if !r.Ready || len(leaving)-i > want-ready {
+			plan.Remove = append(plan.Remove, r.Serial)
+		}
+	}
+	return plan
+}
+
+// removalOrder puts first:
+//
+//  1. replicas that are not Ready,
+//  2. then those that are not running,
+//  3. then outdated ones,
+//  4. then the newest.
+func removalOrder(a, b idleReplica) int {
+	return cmp.Or(
+		oneIf(a.Ready)-oneIf(b.Ready),
+		oneIf(a.Running)-oneIf(b.Running),
+		oneIf(b.Outdated)-oneIf(a.Outdated),
+		cmp.Compare(b.Serial, a.Serial),
+	)
+}
+
+func oneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
