@@ -33,7 +33,7 @@ func New(env control.Env, c client.Client, gate placement.Gate) *Hub {
 	}
 	h := &Hub{
 		Hub:   s,
-		Feeds: []control.Feed{s.Namespaces, s.Members, s.Leases, s.Reports, s.Pools, s.Shards, s.Claims, s.Routes},
+		Feeds: s.Tables(),
 		All:   []*control.Loop{s.Loops.Members, s.Loops.Placement, s.Loops.Routing, s.Loops.Tombstones},
 	}
 	for _, feed := range h.Feeds {

@@ -137,7 +137,7 @@ func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (
 		return atoll.ClaimExpired, Why{atoll.ReasonExpired, "ttl ran out; raise it before it does to keep the replicas"}
 	case full && why.Reason == "":
 		return atoll.ClaimBound, Why{Reason: atoll.ReasonBound}
-	case wasBound && !full && (s.LostReplicas > claim.Status.LostReplicas || mourning(claim)):
+	case wasBound && !full && (s.LostReplicas > claim.Status.LostReplicas || shortSinceLoss(claim)):
 		return atoll.ClaimDegraded, Why{s.LastLoss.Reason, s.LastLoss.Message + "; " + why.Message}
 	case wasBound:
 		return atoll.ClaimDegraded, why
@@ -148,10 +148,14 @@ func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (
 	}
 }
 
-// mourning reports whether the Claim has been short ever since its last loss, which then stays the reason.
-func mourning(claim *atoll.Claim) bool {
-	ready := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionReady)
-	return ready != nil && claim.Status.LastLoss != nil && ready.Reason == claim.Status.LastLoss.Reason
+// shortSinceLoss reports whether the Claim has been short ever since its last loss, which then stays the reason.
+func shortSinceLoss(claim *atoll.Claim) bool {
+	return claim.Status.LastLoss != nil && Reason(&claim.Status) == claim.Status.LastLoss.Reason
+}
+
+// Reason returns the reason of a status's Ready condition, or "".
+func Reason(s *atoll.ClaimStatus) string {
+	return ptr.Deref(meta.FindStatusCondition(s.Conditions, atoll.ConditionReady), metav1.Condition{}).Reason
 }
 
 // expiry is rounded up, since it is stored in whole seconds.

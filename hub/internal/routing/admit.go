@@ -13,17 +13,17 @@ import (
 )
 
 // admit finds the members that a Claim may be routed to, and says why if it cannot be served.
-func (r *router) admit(t *ticket) claimstatus.Why {
+func (r *router) admit(c *hubClaim) claimstatus.Why {
 	why := func(reason, format string, args ...any) claimstatus.Why {
 		return claimstatus.Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
 	}
-	spec := &t.claim.Spec
+	spec := &c.Spec
 	switch {
 	case r.pool == nil:
 		return why(atoll.ReasonPoolNotFound, "there is no Pool %s in this namespace: the Claim binds once there is", spec.Pool)
-	case r.pool.DeletionTimestamp != nil || r.pool.UID != t.pool:
+	case r.pool.DeletionTimestamp != nil || r.pool.UID != c.pool:
 		return why(atoll.ReasonPoolNotFound, "Pool %s is deleted", spec.Pool)
-	case t.claim.DeletionTimestamp != nil:
+	case c.DeletionTimestamp != nil:
 		return why(atoll.ReasonPoolExhausted, "the Claim is being deleted, and takes no more replicas")
 	}
 	selector := labels.Everything()
@@ -36,27 +36,27 @@ func (r *router) admit(t *ticket) claimstatus.Why {
 
 	var silent string
 	sum, largest, pods := 0, 0, 1
-	for _, s := range r.suppliers {
-		if s.shard.Spec.Pool.UID != t.pool || s.member == nil || !selector.Matches(labels.Set(s.member.Labels)) {
+	for _, s := range r.shares {
+		if s.shard.Spec.Pool.UID != c.pool || s.member == nil || !selector.Matches(labels.Set(s.member.Labels)) {
 			continue
 		}
 		sum, largest, pods = sum+int(s.shard.Spec.Limit), max(largest, int(s.shard.Spec.Limit)), podsPerReplica(&s.shard.Spec.Revision)
 		if s.selectable() && s.health.Connected {
-			t.eligible = append(t.eligible, s)
+			c.eligible = append(c.eligible, s)
 		} else if s.selectable() {
 			silent = s.name()
 		}
 	}
-	limit, replicas := min(sum, int(sizing.Max(&r.pool.Spec))), int(spec.GetReplicas())-len(t.claim.Status.Completed)
+	limit, replicas := min(sum, int(sizing.Max(&r.pool.Spec))), int(spec.GetReplicas())-len(c.Status.Completed)
 	if spec.Together {
 		limit = min(limit, largest)
 	}
 	switch {
-	case r.pool.Status.ObservedGeneration == 0 && len(t.eligible) == 0:
+	case r.pool.Status.ObservedGeneration == 0 && len(c.eligible) == 0:
 		return why(atoll.ReasonStarting, "the Pool is being placed")
-	case len(t.eligible) == 0 && silent != "":
+	case len(c.eligible) == 0 && silent != "":
 		return unreachable(silent)
-	case len(t.eligible) == 0:
+	case len(c.eligible) == 0:
 		return why(atoll.ReasonNoEligibleMember, "no member that has a share of the Pool, and takes new Claims, matches spec.memberSelector: see the Pool's status.members")
 	case replicas*pods > atoll.MaxClaimPods:
 		return why(atoll.ReasonUnsatisfiable, "its replicas would have more than %d pods: split the Claim", atoll.MaxClaimPods)

@@ -1,159 +1,142 @@
 package routing
 
 import (
-	"cmp"
 	"slices"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 )
 
 // chooser decides where one Claim asks for the replicas that it lacks.
+//
+// It asks for each replica where the prospect is best:
+//
+//  1. an idle replica;
+//  2. a replica that is starting;
+//  3. a replica that it may preempt;
+//  4. a place in line on a member that can be given more, which makes the Pool grow there or pulls replicas to it;
+//  5. a place in line on any member that answers;
+//  6. a place in line on any member.
+//
+// Among equal prospects it keeps what it has asked for already, so a waiting route moves only for a strictly better one.
 type chooser struct {
-	*ticket
+	*hubClaim
 	router *router
 	// need is how many are still to be asked for.
 	need int
-	// before holds what each leg asked for until now.
-	before map[*supplier]int
+	// before holds what each route asked for until now.
+	before map[*share]int
 	// evicting is set if a member is preempting for the Claim, or is now asked to.
 	evicting bool
 }
 
-// choose takes, in turn: idle replicas, replicas that are starting, replicas that it may preempt, and last a place in a
-// member's line, which makes the Pool grow there or pulls replicas to it.
-func (r *router) choose(t *ticket, need int) (evicting bool) {
-	c := chooser{ticket: t, router: r, need: need, before: map[*supplier]int{}}
-	for _, l := range t.legs {
-		inFlight := !l.answered && !l.overdue && l.supplier.health.Connected
-		preempting := l.Preempt && l.ask > 0 && (inFlight || l.answered && l.object.Status.Reason == atoll.ReasonPreempting && l.supplier.health.Connected)
-		c.evicting = c.evicting || preempting
-		if inFlight || preempting {
-			l.ask = min(l.ask, c.need)
-			c.need -= l.ask
-			if l.answered {
-				l.supplier.take(l.ask)
-			}
-			continue
-		}
-		c.before[l.supplier], l.ask, l.preempt = l.ask, 0, false
+// choose sets what each of a Claim's routes asks for, and reports whether a member evicts for it.
+func (r *router) choose(claim *hubClaim, need int) (evicting bool) {
+	c := chooser{hubClaim: claim, router: r, need: need, before: map[*share]int{}}
+	c.keepPending()
+	if c.Spec.Together {
+		c.narrow()
 	}
-	if t.claim.Spec.Together {
-		c.together()
-	} else {
-		c.apart()
-	}
-	return c.evicting
-}
-
-// ask asks a member for up to n more, within what its share could ever hold.
-func (c *chooser) ask(s *supplier, n int) *leg {
-	l := c.legOn(s)
-	if n = min(n, c.need, c.headroom(s)); n <= 0 {
-		return l
-	}
-	if l == nil {
-		l = &leg{Route: atoll.Route{Member: s.name()}, supplier: s}
-		c.legs = append(c.legs, l)
-	}
-	l.ask, c.need = l.ask+n, c.need-n
-	if added := n - c.before[s]; added > 0 {
-		s.parked, s.surplus = s.parked+added, s.surplus-max(0, added-s.idle)
-	}
-	s.take(n)
-	return l
-}
-
-func (c *chooser) headroom(s *supplier) int {
-	if l := c.legOn(s); l != nil {
-		return int(s.shard.Spec.Limit) - len(l.granted) - l.ask
-	}
-	return int(s.shard.Spec.Limit)
-}
-
-// responsive returns the eligible members that answer, in the given order.
-func (c *chooser) responsive(order func(a, b *supplier) int) []*supplier {
-	members := slices.DeleteFunc(slices.Clone(c.eligible), func(s *supplier) bool { return s.unresponsive })
-	slices.SortFunc(members, order)
-	return members
-}
-
-// stayingFirst ranks the members that the Claim already waits on before the others, and first the one that it has yet
-// to ask for the most of what it did.
-func (c *chooser) stayingFirst(a, b *supplier) int {
-	owed := func(s *supplier) int {
-		if l := c.legOn(s); l != nil {
-			return max(0, c.before[s]-l.ask)
-		}
-		return 0
-	}
-	return cmp.Or(cmp.Compare(owed(b), owed(a)), prefer(c.before[a] > 0, c.before[b] > 0), coldOrder(c.router.packed())(a, b))
-}
-
-func (c *chooser) apart() {
-	for _, s := range c.responsive(warmOrder(c.need, c.router.currentIdle)) {
-		c.ask(s, s.idle)
-	}
-	if c.need == 0 {
-		return
-	}
-	// A Claim that waits where the Pool can grow does not take what has been started for another.
-	hopeful := slices.ContainsFunc(c.eligible, func(s *supplier) bool { return !s.unresponsive && !s.shard.Spec.Exhausted })
-	for _, s := range c.responsive(c.stayingFirst) {
+	warm, cold := warmOrder(c.need, r.currentIdle), coldOrder(r.packed())
+	c.fill(warm, func(s *share) int { return s.idle })
+	// A Claim that can wait where the Pool grows does not take what has been started for another.
+	hopeful := !c.Spec.Together && slices.ContainsFunc(c.eligible, (*share).growing)
+	c.fill(cold, func(s *share) int {
 		if hopeful {
-			c.ask(s, min(s.coming, c.before[s]+max(0, s.surplus)))
-		} else {
-			c.ask(s, s.coming)
+			return min(s.coming, c.kept(s)+max(0, s.surplus))
 		}
-	}
-	if c.need == 0 || c.evicting || c.preemptApart() {
-		return
-	}
-	for _, s := range c.waitingPlaces(c.eligible) {
-		c.ask(s, c.need)
-	}
-	c.reserve()
-}
-
-func (c *chooser) together() {
-	if c.need == 0 {
-		return
-	}
-	if i := slices.IndexFunc(c.legs, func(l *leg) bool { return len(l.granted)+l.ask > 0 }); i >= 0 {
-		// It is tied to the member that it has replicas on, even if that takes no new Claims.
-		c.eligible = []*supplier{c.legs[i].supplier}
-	}
-	c.eligible = slices.DeleteFunc(slices.Clone(c.eligible), func(s *supplier) bool { return c.headroom(s) < c.need })
-	for _, enough := range []func(*supplier) bool{
-		func(s *supplier) bool { return s.idle >= c.need },
-		func(s *supplier) bool { return s.idle+s.coming >= c.need },
-	} {
-		warm := warmOrder(c.need, c.router.currentIdle)
-		for _, s := range c.responsive(func(a, b *supplier) int { return cmp.Or(prefer(c.before[a] > 0, c.before[b] > 0), warm(a, b)) }) {
-			if enough(s) {
-				c.ask(s, c.need)
-				return
-			}
-		}
-	}
-	if c.evicting || c.preemptTogether() {
-		return
-	}
-	if places := c.waitingPlaces(c.eligible); len(places) > 0 {
-		c.ask(places[0], c.need)
-	}
-	c.reserve()
-}
-
-// waitingPlaces ranks members to wait on. A Claim stays where it is, unless another member is better able to serve it.
-func (c *chooser) waitingPlaces(members []*supplier) []*supplier {
-	return slices.SortedFunc(slices.Values(members), func(a, b *supplier) int {
-		return cmp.Or(prefer(!a.unresponsive, !b.unresponsive), prefer(!a.shard.Spec.Exhausted, !b.shard.Spec.Exhausted), c.stayingFirst(a, b))
+		return s.idle + s.coming
 	})
-}
-
-// reserve keeps Claims later in line from preempting where this one, left short, would take what they freed.
-func (c *chooser) reserve() {
+	if c.need == 0 || c.evicting || c.preempt() {
+		return c.evicting
+	}
+	for _, suits := range []func(*share) bool{(*share).growing, (*share).responsive, func(*share) bool { return true }} {
+		c.spread(slices.DeleteFunc(slices.Clone(c.eligible), func(s *share) bool { return !suits(s) }), cold, func(*share) int { return c.need })
+	}
+	// Claims later in line must not preempt where this one, left short, would take what they freed.
 	for _, s := range c.eligible {
 		s.reserved = true
 	}
+	return false
+}
+
+// keepPending leaves alone the routes that are yet to be answered or that a member is evicting for, and clears the rest.
+func (c *chooser) keepPending() {
+	for _, rt := range c.routes {
+		connected := rt.share.health.Connected
+		inFlight := !rt.answered && !rt.overdue && connected
+		preempting := rt.Preempt && rt.ask > 0 && (inFlight || connected && rt.answered && rt.object.Status.Reason == atoll.ReasonPreempting)
+		if !inFlight && !preempting {
+			c.before[rt.share], rt.ask, rt.preempt = rt.ask, 0, false
+			continue
+		}
+		rt.ask = min(rt.ask, c.need)
+		c.need, c.evicting = c.need-rt.ask, c.evicting || preempting
+		if rt.answered {
+			rt.share.take(rt.ask)
+		}
+	}
+}
+
+// narrow leaves a together Claim the members that could hold all of it. One that has replicas is tied to their member,
+// even if that takes no new Claims.
+func (c *chooser) narrow() {
+	if i := slices.IndexFunc(c.routes, func(rt *route) bool { return len(rt.granted)+rt.ask > 0 }); i >= 0 {
+		c.eligible = []*share{c.routes[i].share}
+	}
+	c.eligible = slices.DeleteFunc(slices.Clone(c.eligible), func(s *share) bool { return c.headroom(s) < c.need })
+}
+
+// fill asks the members that answer for what they offer.
+func (c *chooser) fill(order func(a, b *share) int, offer func(*share) int) {
+	if c.need > 0 {
+		c.spread(slices.DeleteFunc(slices.Clone(c.eligible), func(s *share) bool { return s.unresponsive }), order, offer)
+	}
+}
+
+// spread asks members of equal prospect for what they offer: first for what each was asked before, and then in order.
+func (c *chooser) spread(members []*share, order func(a, b *share) int, offer func(*share) int) {
+	slices.SortFunc(members, order)
+	for _, s := range members {
+		c.ask(s, min(offer(s), c.kept(s)))
+	}
+	for _, s := range members {
+		c.ask(s, offer(s))
+	}
+}
+
+// kept returns how many more the Claim would ask of a member if it left its route there as it was.
+func (c *chooser) kept(s *share) int {
+	switch rt := c.routeOn(s); {
+	case rt == nil || c.before[s] <= rt.ask:
+		return 0
+	case c.Spec.Together:
+		return c.need
+	default:
+		return c.before[s] - rt.ask
+	}
+}
+
+// ask asks a member for up to n more, within what its share could ever hold. A together Claim asks for all or none.
+func (c *chooser) ask(s *share, n int) *route {
+	rt := c.routeOn(s)
+	if n = min(n, c.need, c.headroom(s)); n <= 0 || c.Spec.Together && n < c.need {
+		return rt
+	}
+	if added := n - c.kept(s); added > 0 {
+		s.parked, s.surplus = s.parked+added, s.surplus-max(0, added-s.idle)
+	}
+	if rt == nil {
+		rt = &route{Route: atoll.Route{Member: s.name()}, share: s}
+		c.routes = append(c.routes, rt)
+	}
+	rt.ask, c.need = rt.ask+n, c.need-n
+	s.take(n)
+	return rt
+}
+
+func (c *chooser) headroom(s *share) int {
+	if rt := c.routeOn(s); rt != nil {
+		return int(s.shard.Spec.Limit) - len(rt.granted) - rt.ask
+	}
+	return int(s.shard.Spec.Limit)
 }

@@ -13,34 +13,34 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 
-// conclude turns a Claim's legs into its status and its ClaimRoutes.
-func (r *router) conclude(t *ticket) action {
-	a := action{claim: t.claim}
-	old := &t.claim.Status
-	status := claimstatus.Next(t.claim, t.Holding, r.now)
-	if status.Source = t.source(); status.Phase.Final() {
-		status.Source = atoll.ClaimSource{UID: t.pool, Epoch: t.epoch + 1}
+// conclude turns a Claim's routes into its status and its ClaimRoutes.
+func (r *router) conclude(c *hubClaim) action {
+	a := action{claim: c.Claim, cause: c.cause()}
+	old := &c.Status
+	status := claimstatus.Next(c.Claim, c.Holding, r.now)
+	if status.Source = c.source(); status.Phase.Final() {
+		status.Source = atoll.ClaimSource{UID: c.pool, Epoch: c.epoch + 1}
 	}
-	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(t.claim, &status))
+	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status))
 
-	// ahead is set while the routes need no record: they are the first, and have not been changed.
+	// A Claim's first routes are made ahead of its record, and need none until they change.
 	ahead := old.Source.Epoch == 0 && status.Source.Epoch == firstEpoch && !status.Phase.Final()
 	rerouted := !ahead && status.Source.Epoch != old.Source.Epoch
 	if rerouted {
-		r.timers.moved(t.claim.UID)
+		r.next.movedAt[c.UID] = r.now
 	}
 	news := rerouted || status.LostReplicas != old.LostReplicas || status.Phase.Final()
-	if !sameStatus(&status, old) && (news || !r.awaited(t)) {
+	if !sameStatus(&status, old) && (news || !r.awaited(c)) {
 		a.status = &status
 	}
 
 	for i := range status.Source.Routes {
 		recorded := &status.Source.Routes[i]
-		if o := find(t.routes, recorded); o == nil || o.Spec.Epoch < recorded.Epoch {
-			a.write = append(a.write, r.build(t, recorded, o, status.Replicas))
+		if o := find(c.stored, recorded); o == nil || o.Spec.Epoch < recorded.Epoch {
+			a.write = append(a.write, r.build(c, recorded, o, status.Replicas))
 		}
 	}
-	for _, o := range t.routes {
+	for _, o := range c.stored {
 		if !slices.ContainsFunc(status.Source.Routes, func(in atoll.Route) bool { return in.Member == o.Namespace && in.Since == o.Spec.Since }) &&
 			(a.status != nil || old.Source.Epoch > 0) {
 			a.withdraw = append(a.withdraw, o)
@@ -49,13 +49,25 @@ func (r *router) conclude(t *ticket) action {
 	return a
 }
 
+// cause says, for the log, why a Claim's routes would change in this plan.
+func (c *hubClaim) cause() string {
+	switch {
+	case c.Loss != nil:
+		return c.Loss.Message
+	case c.Status.Source.Epoch == 0 && len(c.stored) == 0:
+		return "the Claim is new"
+	case c.Status.ObservedGeneration > 0 && c.Status.ObservedGeneration != c.Generation:
+		return "the Claim has changed"
+	default:
+		return cmp.Or(c.Short.Message, "the Claim has its replicas")
+	}
+}
+
 // awaited reports whether an answer is about to come, which a status written now would only precede.
-func (r *router) awaited(t *ticket) (soon bool) {
-	for _, l := range t.legs {
-		if !l.answered && l.ask > 0 {
-			route := l.Route
-			route.Since = cmp.Or(route.Since, firstEpoch)
-			soon = r.timers.fresh(routeKey(t.claim, &route), l) || soon
+func (r *router) awaited(c *hubClaim) (soon bool) {
+	for _, rt := range c.routes {
+		if !rt.answered && rt.ask > 0 {
+			soon = r.fresh(routeKey(c.Claim, &atoll.Route{Member: rt.Member, Since: cmp.Or(rt.Since, firstEpoch)}), rt) || soon
 		}
 	}
 	return soon
@@ -72,10 +84,10 @@ func sameStatus(a, b *atoll.ClaimStatus) bool {
 }
 
 // build returns the ClaimRoute of a recorded route, as a change to the stored one if there is one.
-func (r *router) build(t *ticket, recorded *atoll.Route, stored *work.ClaimRoute, shown []atoll.BoundReplica) *work.ClaimRoute {
+func (r *router) build(c *hubClaim, recorded *atoll.Route, stored *work.ClaimRoute, shown []atoll.BoundReplica) *work.ClaimRoute {
 	route := stored.DeepCopy()
 	if route == nil {
-		claim, shard, key := t.claim, r.supplier(t.pool, recorded.Member).shard, routeKey(t.claim, recorded)
+		claim, shard, key := c.Claim, r.share(c.pool, recorded.Member).shard, routeKey(c.Claim, recorded)
 		route = &work.ClaimRoute{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: work.ClaimRouteSpec{
 			Pool: shard.Spec.Pool, Shard: shard.UID, Since: recorded.Since,
 			Claim:    work.ClaimRef{Name: claim.Name, UID: claim.UID, Created: work.MillisOf(claim.CreationTimestamp.Time)},

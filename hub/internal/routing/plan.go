@@ -13,16 +13,32 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 
-// router is one pass over the Claims that name a Pool.
-type router struct {
+// snapshot is what the Claims that name a Pool are routed from.
+type snapshot struct {
 	// pool is nil if there is none of that name.
-	pool *atoll.Pool
-	// suppliers holds the shares of every Pool that has had the name, ordered by member.
-	suppliers []*supplier
-	tickets   []*ticket
-	timers    *timers
+	pool   *atoll.Pool
+	claims []*atoll.Claim
+	routes []*work.ClaimRoute
+	// members has an entry for each share of every Pool that has had the name, ordered by member.
+	members   []memberState
+	waits     waits
+	confirmed control.Facts
 	now       time.Time
-	wakeAt    time.Time
+}
+
+// plan is what to do for a Pool's Claims. Those in doubt are left out until their facts are confirmed.
+type plan struct {
+	actions []action
+	doubts  []control.Fact
+	next    waits
+	wakeAt  time.Time
+}
+
+// router is the making of one plan.
+type router struct {
+	snapshot
+	plan
+	shares []*share
 }
 
 // action is what to do for one Claim, in this order.
@@ -34,6 +50,8 @@ type action struct {
 	write, withdraw []*work.ClaimRoute
 	// expired asks for a Claim that ended long enough ago to be deleted.
 	expired bool
+	// cause says why the routes change.
+	cause string
 }
 
 func (r *router) packed() bool {
@@ -41,8 +59,8 @@ func (r *router) packed() bool {
 }
 
 // currentIdle estimates how many of a member's idle replicas are of the Pool's newest revision.
-func (r *router) currentIdle(s *supplier) int {
-	for _, other := range r.suppliers {
+func (r *router) currentIdle(s *share) int {
+	for _, other := range r.shares {
 		// During a rollout, a member that has neither a budget nor the revision of one that has is still on the old one.
 		if s.shard.Spec.Budget == (work.Budget{}) && other.shard.Spec.Budget != (work.Budget{}) && other.shard.Spec.Revision.Hash != s.shard.Spec.Revision.Hash {
 			return 0
@@ -51,141 +69,140 @@ func (r *router) currentIdle(s *supplier) int {
 	return s.idle - int(s.shard.Status.Outdated)
 }
 
-func (r *router) supplier(pool types.UID, member string) *supplier {
-	i, _ := slices.BinarySearchFunc(r.suppliers, member, func(s *supplier, name string) int { return cmp.Compare(s.name(), name) })
-	for ; i < len(r.suppliers) && r.suppliers[i].name() == member; i++ {
-		if r.suppliers[i].shard.Spec.Pool.UID == pool {
-			return r.suppliers[i]
+func (r *router) share(pool types.UID, member string) *share {
+	i, _ := slices.BinarySearchFunc(r.shares, member, func(s *share, name string) int { return cmp.Compare(s.name(), name) })
+	for ; i < len(r.shares) && r.shares[i].name() == member; i++ {
+		if r.shares[i].shard.Spec.Pool.UID == pool {
+			return r.shares[i]
 		}
 	}
 	return nil
 }
 
-// plan returns the actions for the Claims that need any. Claims are served by priority, then age, then UID, as on a member.
-func (r *router) plan() (actions []action) {
-	var line []*ticket
-	for _, t := range r.tickets {
-		r.wakeAt = control.Earliest(r.wakeAt, r.future(claimstatus.Deadline(t.claim, &t.claim.Status)))
+// decide returns the plan for a snapshot. Claims are served by priority, then age, then UID, as on a member.
+func decide(s snapshot) plan {
+	r := router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}}
+	for i := range s.members {
+		r.shares = append(r.shares, &share{memberState: &s.members[i]})
+	}
+	var line []*hubClaim
+	for _, c := range join(s.claims, s.routes) {
+		if at := claimstatus.Deadline(c.Claim, &c.Status); !at.IsZero() {
+			r.passed(at)
+		}
 		switch {
-		case t.claim.Status.Phase.Final():
-			a := action{claim: t.claim, withdraw: t.routes, expired: claimstatus.Due(t.claim, r.now) && t.claim.DeletionTimestamp == nil}
-			if len(a.withdraw) > 0 || a.expired {
-				actions = append(actions, a)
-			}
-		case !r.settled(t):
-			r.open(t)
-			line = append(line, t)
+		case c.Status.Phase.Final():
+			r.add(action{claim: c.Claim, withdraw: c.stored, expired: claimstatus.Due(c.Claim, r.now) && c.DeletionTimestamp == nil, cause: "its Claim has ended"})
+		case !r.settled(c) && !r.inDoubt(c):
+			r.open(c)
+			line = append(line, c)
 		}
 	}
-	for _, s := range r.suppliers {
-		s.unresponsive = s.health.Silence > 0 || r.timers.shunned(s)
+	for _, s := range r.shares {
+		s.unresponsive = s.health.Silence > 0 || r.shunned(s)
 		s.estimate()
 	}
-	slices.SortFunc(line, func(a, b *ticket) int {
-		return cmp.Or(cmp.Compare(b.claim.Spec.Priority, a.claim.Spec.Priority),
-			a.claim.CreationTimestamp.Compare(b.claim.CreationTimestamp.Time), cmp.Compare(a.claim.UID, b.claim.UID))
+	slices.SortFunc(line, func(a, b *hubClaim) int {
+		return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
 	})
-	for _, t := range line {
-		r.route(t)
-		if a := r.conclude(t); a.status != nil || len(a.write)+len(a.withdraw) > 0 {
-			actions = append(actions, a)
-		}
+	for _, c := range line {
+		r.route(c)
+		r.add(r.conclude(c))
 	}
-	return actions
+	return r.plan
 }
 
-func (r *router) future(at time.Time) time.Time {
-	if at.After(r.now) {
-		return at
+func (r *router) add(a action) {
+	if a.status != nil || len(a.write)+len(a.withdraw) > 0 || a.expired {
+		r.actions = append(r.actions, a)
 	}
-	return time.Time{}
 }
 
 // settled is a quick test that a Claim is Bound and nothing has changed for it. If so, it counts what the Claim holds.
-func (r *router) settled(t *ticket) bool {
-	status := &t.claim.Status
-	if status.Phase != atoll.ClaimBound || status.ObservedGeneration != t.claim.Generation ||
-		len(t.routes) != len(status.Source.Routes) || claimstatus.Due(t.claim, r.now) {
+func (r *router) settled(c *hubClaim) bool {
+	status := &c.Status
+	if status.Phase != atoll.ClaimBound || status.ObservedGeneration != c.Generation ||
+		len(c.stored) != len(status.Source.Routes) || claimstatus.Due(c.Claim, r.now) {
 		return false
 	}
 	for i := range status.Source.Routes {
 		recorded := &status.Source.Routes[i]
-		o, s := find(t.routes, recorded), r.supplier(status.Source.UID, recorded.Member)
+		o, s := find(c.stored, recorded), r.share(status.Source.UID, recorded.Member)
 		if o == nil || s == nil || o.ResourceVersion != recorded.Seen || o.Spec.Epoch != recorded.Epoch || o.Spec.Shard != s.shard.UID || !s.health.Connected {
 			return false
 		}
 	}
-	for _, o := range t.routes {
-		r.supplier(status.Source.UID, o.Namespace).asked += len(o.Status.Replicas)
+	for _, o := range c.stored {
+		r.share(status.Source.UID, o.Namespace).asked += len(o.Status.Replicas)
 	}
 	return true
 }
 
-// open reads a Claim's legs, gives up those that are lost, and counts the rest against their members.
-func (r *router) open(t *ticket) {
-	recorded := t.record()
+// open reads a Claim's routes, gives up those that are lost, and counts the rest against their members.
+func (r *router) open(c *hubClaim) {
+	recorded := c.record()
 	if len(recorded) == 0 && r.pool != nil {
-		t.pool = r.pool.UID
+		c.pool = r.pool.UID
 	}
-	t.Short = r.admit(t)
+	c.Short = r.admit(c)
 	for i := range recorded {
-		l := &leg{Route: recorded[i], object: find(t.routes, &recorded[i]), supplier: r.supplier(t.pool, recorded[i].Member)}
-		trouble := t.Trouble
-		t.read(l)
-		if loss := t.fate(l); loss != nil {
-			t.Loss, t.Trouble, t.dropped = loss, trouble, true
+		rt := &route{Route: recorded[i], object: find(c.stored, &recorded[i]), share: r.share(c.pool, recorded[i].Member)}
+		trouble := c.Trouble
+		c.read(rt)
+		if loss := c.loss(rt); loss != nil {
+			c.Loss, c.Trouble, c.dropped = loss, trouble, true
 			continue
 		}
-		t.legs = append(t.legs, l)
-		if l.answered {
-			l.supplier.asked, l.supplier.parked = l.supplier.asked+len(l.granted), l.supplier.parked+l.ask
-			l.supplier.refused = l.supplier.refused || l.ask > 0 && !t.claim.Spec.Together
+		c.routes = append(c.routes, rt)
+		if rt.answered {
+			rt.share.asked, rt.share.parked = rt.share.asked+len(rt.granted), rt.share.parked+rt.ask
+			rt.share.refused = rt.share.refused || rt.ask > 0 && !c.Spec.Together
 		} else {
-			l.supplier.asked += len(l.granted) + l.ask
-			l.overdue = r.timers.overdue(routeKey(t.claim, &l.Route), l)
+			rt.share.asked += len(rt.granted) + rt.ask
+			rt.overdue = r.overdue(routeKey(c.Claim, &rt.Route), rt)
 		}
 	}
-	t.gather()
+	c.gather()
 }
 
-// route decides what each of a Claim's legs asks for, and why the Claim is short if it is.
-func (r *router) route(t *ticket) {
-	need, asked := t.wanted()-len(t.Replicas), 0
-	for _, l := range t.legs {
-		asked += l.ask
+// route decides what each of a Claim's routes asks for, and why the Claim is short if it is.
+func (r *router) route(c *hubClaim) {
+	need, asked := c.wanted()-len(c.Replicas), 0
+	for _, rt := range c.routes {
+		asked += rt.ask
 	}
 	evicting := false
 	switch {
-	case t.Short.Reason != "" || need == 0:
-		for _, l := range t.legs {
+	case c.Short.Reason != "" || need == 0:
+		for _, rt := range c.routes {
 			// A member that takes no new Claims still rebinds within the routes that it has, if there is no other.
-			if l.ask = min(l.ask, need); t.Short.Reason == atoll.ReasonUnsatisfiable || len(l.granted) == 0 && !l.supplier.selectable() {
-				l.ask = 0
+			if rt.ask = min(rt.ask, need); c.Short.Reason == atoll.ReasonUnsatisfiable || len(rt.granted) == 0 && !rt.share.selectable() {
+				rt.ask = 0
 			}
-			need -= l.ask
+			need -= rt.ask
 		}
 		return
-	case asked == need && r.timers.resting(t.claim.UID):
-		for _, l := range t.legs {
-			if evicting = evicting || l.preempt && l.ask > 0; l.answered {
-				l.supplier.take(l.ask)
+	case asked == need && r.resting(c.UID):
+		for _, rt := range c.routes {
+			if evicting = evicting || rt.preempt && rt.ask > 0; rt.answered {
+				rt.share.take(rt.ask)
 			}
 		}
 	default:
-		evicting = r.choose(t, need)
+		evicting = r.choose(c, need)
 	}
 
-	t.Short = claimstatus.Why{Reason: atoll.ReasonStarting, Message: "members have been asked for replicas"}
-	for _, l := range t.legs {
+	c.Short = claimstatus.Why{Reason: atoll.ReasonStarting, Message: "members have been asked for replicas"}
+	for _, rt := range c.routes {
 		switch {
-		case l.ask == 0:
-		case l.overdue || !l.supplier.health.Connected:
-			t.Short = unreachable(l.Member)
-		case l.answered && l.object.Status.Reason != "":
-			t.Short = claimstatus.Why{Reason: l.object.Status.Reason, Message: l.Member + ": " + l.object.Status.Message}
+		case rt.ask == 0:
+		case rt.overdue || !rt.share.health.Connected:
+			c.Short = unreachable(rt.Member)
+		case rt.answered && rt.object.Status.Reason != "":
+			c.Short = claimstatus.Why{Reason: rt.object.Status.Reason, Message: rt.Member + ": " + rt.object.Status.Message}
 		}
 	}
-	if evicting && t.Short.Reason == atoll.ReasonStarting {
-		t.Short = claimstatus.Why{Reason: atoll.ReasonPreempting, Message: "Claims of lower priority are being evicted"}
+	if evicting && c.Short.Reason == atoll.ReasonStarting {
+		c.Short = claimstatus.Why{Reason: atoll.ReasonPreempting, Message: "Claims of lower priority are being evicted"}
 	}
 }

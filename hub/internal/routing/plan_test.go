@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -16,13 +17,15 @@ import (
 
 // scene is one Claim on a Pool of twelve that cannot grow, over members a, b and c with four replicas each.
 type scene struct {
-	claim   *atoll.Claim
-	routes  []*work.ClaimRoute
-	shards  map[string]*work.PoolShard
-	health  map[string]liveness.Health
-	timers  *timers
-	now     time.Time
-	version int
+	claim  *atoll.Claim
+	routes []*work.ClaimRoute
+	shards map[string]*work.PoolShard
+	health map[string]liveness.Health
+	waits  waits
+	// answering is set while the members answer other routes.
+	answering bool
+	now       time.Time
+	version   int
 	// writes lists what was written, in order.
 	writes []string
 }
@@ -33,7 +36,7 @@ func newScene(replicas int32, idle ...work.Count) *scene {
 	s := &scene{
 		claim:  &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Name: "claim", UID: "claim", Generation: 1}, Spec: atoll.ClaimSpec{Replicas: &replicas}},
 		shards: map[string]*work.PoolShard{}, health: map[string]liveness.Health{},
-		timers: newTimers(func(string) time.Time { return time.Time{} }), now: time.Unix(1000, 0),
+		now: time.Unix(1000, 0),
 	}
 	for i, name := range members {
 		shard := &work.PoolShard{ObjectMeta: metav1.ObjectMeta{Namespace: name, UID: "shard"}}
@@ -49,12 +52,17 @@ func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 	t.Helper()
 	s.now, s.writes = s.now.Add(after), nil
 	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: "pool"}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
-	r := router{pool: pool, tickets: []*ticket{{claim: s.claim, routes: s.routes}}, timers: s.timers, now: s.now}
+	snap := snapshot{pool: pool, claims: []*atoll.Claim{s.claim}, routes: s.routes, waits: s.waits, now: s.now}
 	for _, name := range members {
-		r.suppliers = append(r.suppliers, &supplier{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]})
+		m := memberState{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]}
+		if s.answering {
+			m.answeredAt = s.now
+		}
+		snap.members = append(snap.members, m)
 	}
-	s.timers.begin(s.now)
-	for _, a := range r.plan() {
+	p := decide(snap)
+	s.waits = p.next
+	for _, a := range p.actions {
 		s.apply(a)
 	}
 	if diff := cmp.Diff(want, s.writes); diff != "" {
@@ -243,7 +251,7 @@ func TestAClaimThatWaitsOnTwoMembersStaysAsItIs(t *testing.T) {
 
 func TestNoStatusIsWrittenWhileTheMemberAnswersThoseBefore(t *testing.T) {
 	s := newScene(1, 1, 0, 0)
-	s.timers.answeredAt = func(string) time.Time { return s.now }
+	s.answering = true
 	s.pass(t, 0, "ask a for 1, preempt=false")
 	s.pass(t, answerWithin-1)
 	s.pass(t, 1, "Pending Starting lost=0")
@@ -258,4 +266,30 @@ func TestAMemberThatStillOffersAReleasedReplicaCostsNoLoss(t *testing.T) {
 	s.pass(t, 0, "Bound Bound lost=0 a2", "ask a for 1, preempt=false")
 	s.answer("a", "", "a1", "a2")
 	s.pass(t, 0)
+}
+
+func TestAWaitingRouteMovesOnlyForABetterProspect(t *testing.T) {
+	s := newScene(1, 0, 0, 0)
+	s.pass(t, 0, "ask a for 1, preempt=false")
+	s.answer("a", atoll.ReasonPoolExhausted)
+	s.shards["b"].Spec.Placement.Weight = 100
+	s.pass(t, time.Second, "Pending PoolExhausted lost=0")
+	s.shards["c"].Spec.Exhausted = false
+	s.pass(t, time.Second, "Pending Starting lost=0", "ask c for 1, preempt=false", "withdraw a")
+}
+
+func TestARouteThatTheCacheLacksIsLostOnlyOnceThatIsConfirmed(t *testing.T) {
+	s := newScene(1, 1, 0, 0)
+	s.pass(t, 0, "ask a for 1, preempt=false")
+	s.answer("a", "", "a1")
+	s.pass(t, 0, "Bound Bound lost=0 a1")
+	snap := snapshot{claims: []*atoll.Claim{s.claim}, members: []memberState{{shard: s.shards["a"]}}, now: s.now}
+	p := decide(snap)
+	if len(p.actions) > 0 || len(p.doubts) != 1 {
+		t.Fatalf("at first: %d actions and %d doubts", len(p.actions), len(p.doubts))
+	}
+	snap.confirmed = sets.New(p.doubts...)
+	if p = decide(snap); len(p.actions) != 1 || p.actions[0].status.LostReplicas != 1 {
+		t.Errorf("once it is confirmed: %+v", p.actions)
+	}
 }

@@ -12,7 +12,7 @@ import (
 
 // stock is the replicas that one member holds at one priority.
 type stock struct {
-	supplier *supplier
+	share *share
 	*work.PriorityCount
 }
 
@@ -20,20 +20,20 @@ type stock struct {
 // It returns nothing while the Pool can grow on any member that the Claim may use, and for a short time
 // while one has binds that it has not counted yet, since those may be the lowest.
 func (c *chooser) victims() []stock {
-	if c.claim.Spec.PreemptionPolicy != atoll.PreemptLowerPriority {
+	if c.Spec.PreemptionPolicy != atoll.PreemptLowerPriority {
 		return nil
 	}
 	var all []stock
-	total := map[*supplier]work.Count{}
+	total := map[*share]work.Count{}
 	for _, s := range c.eligible {
-		if !s.unresponsive && (!s.shard.Spec.Exhausted || s.behind() && c.router.timers.awaitsCount(s)) {
+		if !s.unresponsive && (!s.shard.Spec.Exhausted || s.behind() && c.router.awaitsCount(s)) {
 			return nil
 		}
 		if s.unresponsive || s.reserved || s.shard.Spec.Overfull || s.shard.Status.Obstacle != nil {
 			continue
 		}
 		for i := range s.held {
-			if held := &s.held[i]; held.Priority < c.claim.Spec.Priority && held.Replicas > 0 {
+			if held := &s.held[i]; held.Priority < c.Spec.Priority && held.Replicas > 0 {
 				all, total[s] = append(all, stock{s, held}), total[s]+held.Replicas
 			}
 		}
@@ -41,8 +41,9 @@ func (c *chooser) victims() []stock {
 	slices.SortFunc(all, func(a, b stock) int {
 		return cmp.Or(
 			cmp.Compare(a.Priority, b.Priority),
-			cmp.Compare(min(total[b.supplier], work.Count(c.need)), min(total[a.supplier], work.Count(c.need))),
-			c.stayingFirst(a.supplier, b.supplier),
+			cmp.Compare(min(total[b.share], work.Count(c.need)), min(total[a.share], work.Count(c.need))),
+			cmp.Compare(c.kept(b.share), c.kept(a.share)),
+			coldOrder(c.router.packed())(a.share, b.share),
 		)
 	})
 	return all
@@ -59,6 +60,14 @@ func lowest(stocks []stock, need int) (counts []int) {
 	return nil
 }
 
+// preempt asks one member to evict for the Claim, and reports whether it did.
+func (c *chooser) preempt() bool {
+	if c.Spec.Together {
+		return c.preemptTogether()
+	}
+	return c.preemptApart()
+}
+
 // preemptApart sets aside the lowest victims across the fleet, if they make the Claim whole, and lets the member with
 // the very lowest evict its part. The next member's turn comes when those replicas are bound.
 func (c *chooser) preemptApart() bool {
@@ -67,9 +76,9 @@ func (c *chooser) preemptApart() bool {
 	if counts == nil {
 		return false
 	}
-	first, part := stocks[0].supplier, 0
+	first, part := stocks[0].share, 0
 	for i, n := range counts {
-		if stocks[i].Replicas -= work.Count(n); stocks[i].supplier == first {
+		if stocks[i].Replicas -= work.Count(n); stocks[i].share == first {
 			part += n
 		}
 	}
@@ -79,14 +88,14 @@ func (c *chooser) preemptApart() bool {
 // preemptTogether lets the one member evict whose highest victim would be the lowest.
 func (c *chooser) preemptTogether() bool {
 	stocks := c.victims()
-	freed := map[*supplier]int{}
+	freed := map[*share]int{}
 	for _, s := range stocks {
-		member := s.supplier
+		member := s.share
 		lack := c.need - member.idle - member.coming
 		if freed[member] += int(s.Replicas); freed[member] < lack {
 			continue
 		}
-		own := slices.DeleteFunc(stocks, func(s stock) bool { return s.supplier != member })
+		own := slices.DeleteFunc(stocks, func(s stock) bool { return s.share != member })
 		for i, n := range lowest(own, lack) {
 			own[i].Replicas -= work.Count(n)
 		}
@@ -95,9 +104,9 @@ func (c *chooser) preemptTogether() bool {
 	return false
 }
 
-func (c *chooser) evictOn(s *supplier, n int) bool {
-	if l := c.ask(s, n); l != nil {
-		l.preempt, c.evicting = true, true
+func (c *chooser) evictOn(s *share, n int) bool {
+	if rt := c.ask(s, n); rt != nil {
+		rt.preempt, c.evicting = true, true
 	}
 	return c.evicting
 }

@@ -1,15 +1,14 @@
 package routing
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -24,14 +23,15 @@ const writeLimit = 32
 type Reconciler struct {
 	*state.Hub
 
-	mu         sync.Mutex
-	timers     map[control.Key]*timers
+	mu    sync.Mutex
+	waits map[control.Key]waits
+	// answeredAt is when each member last answered any route.
 	answeredAt map[string]time.Time
 }
 
 // New returns a Reconciler. It must be called before the hub's tables are fed.
 func New(hub *state.Hub) *Reconciler {
-	r := &Reconciler{Hub: hub, timers: map[control.Key]*timers{}, answeredAt: map[string]time.Time{}}
+	r := &Reconciler{Hub: hub, waits: map[control.Key]waits{}, answeredAt: map[string]time.Time{}}
 	hub.Routes.OnChange(func(old, cur *work.ClaimRoute) {
 		if old != nil && cur != nil && old.Status.ObservedGeneration != cur.Status.ObservedGeneration {
 			r.mu.Lock()
@@ -44,177 +44,107 @@ func New(hub *state.Hub) *Reconciler {
 
 // Reconcile implements control.Reconciler.
 func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	tickets, unowned := r.read(key)
-	var doubtful []*ticket
-	shards := r.ShardsOfPool.Get(key.String())
-	for _, t := range tickets {
-		if !certain(t, shards) && len(r.doubts(t)) > 0 {
-			doubtful = append(doubtful, t)
-		}
+	var p plan
+	confirmErr := r.Confirm(ctx, func(confirmed control.Facts) []control.Fact {
+		p = decide(r.read(key, confirmed))
+		return p.doubts
+	})
+	r.mu.Lock()
+	if r.waits[key] = p.next; p.next.empty() || len(p.actions) == 0 && r.ClaimsOfPool.Len(key.String()) == 0 {
+		delete(r.waits, key)
 	}
-	var confirmErr error
-	if len(doubtful) > 0 {
-		tickets, confirmErr = r.confirm(ctx, key, doubtful)
-	}
-
-	p := router{pool: r.Pools.Get(key), tickets: tickets, timers: r.timersOf(key), now: r.Env.Clock.Now()}
-	if len(tickets) > 0 {
-		p.suppliers = r.suppliers(key)
-	}
-	p.timers.begin(p.now)
-	actions := p.plan()
-	if p.timers.idle() || p.pool == nil && len(tickets) == 0 {
-		r.mu.Lock()
-		delete(r.timers, key)
-		r.mu.Unlock()
-	}
-
-	err := control.Each(r.Env, writeLimit, actions, func(a action) error { return r.apply(ctx, a) })
-	releaseErr := control.Each(r.Env, writeLimit, unowned, func(route *work.ClaimRoute) error { return r.release(ctx, route) })
-	return control.Earliest(p.wakeAt, p.timers.wakeAt), errors.Join(confirmErr, err, releaseErr)
+	r.mu.Unlock()
+	err := control.Each(r.Env, writeLimit, p.actions, func(a action) error { return r.apply(ctx, a) })
+	return p.wakeAt, errors.Join(confirmErr, err, r.release(ctx, key))
 }
 
-// read returns the Claims that name a Pool with their routes, and the routes whose Claim is not among them.
-func (r *Reconciler) read(key control.Key) (tickets []*ticket, unowned []*work.ClaimRoute) {
-	claims := r.ClaimsOfPool.Get(key.String())
-	all := make([]ticket, len(claims))
-	byUID := make(map[types.UID]*ticket, len(claims))
-	tickets = make([]*ticket, len(claims))
-	for i, claim := range claims {
-		all[i].claim = claim
-		tickets[i], byUID[claim.UID] = &all[i], &all[i]
+func (r *Reconciler) read(key control.Key, confirmed control.Facts) snapshot {
+	s := snapshot{
+		claims: r.ClaimsOfPool.Get(key.String()), routes: r.RoutesOfPool.Get(key.String()), pool: r.Pools.Get(key),
+		confirmed: confirmed, now: r.Env.Clock.Now(),
 	}
-	routes := r.RoutesOfPool.Get(key.String())
-	for i, route := range routes {
-		switch t := byUID[route.Spec.Claim.UID]; {
-		case t == nil:
-			unowned = append(unowned, route)
-		case t.routes == nil:
-			t.routes = routes[i : i+1 : i+1]
-		default:
-			t.routes = append(t.routes, route)
-		}
+	if len(s.claims) == 0 {
+		return s
 	}
-	return tickets, unowned
-}
-
-func (r *Reconciler) suppliers(key control.Key) (all []*supplier) {
 	for _, shard := range r.ShardsOfPool.Get(key.String()) {
 		if shard.Spec.Removes == "" {
-			s := &supplier{shard: shard}
-			s.member, s.health = r.Member(shard.Namespace)
-			all = append(all, s)
+			member, health := r.Member(shard.Namespace)
+			s.members = append(s.members, memberState{member: member, shard: shard, health: health})
 		}
 	}
-	return all
-}
-
-func (r *Reconciler) timersOf(key control.Key) *timers {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.timers[key] == nil {
-		r.timers[key] = newTimers(func(member string) time.Time {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			return r.answeredAt[member]
-		})
+	for i := range s.members {
+		s.members[i].answeredAt = r.answeredAt[s.members[i].name()]
 	}
-	return r.timers[key]
+	s.waits = r.waits[key]
+	return s
 }
 
-// certain is a quick test that there are no doubts about a Claim with one route: its status was written from just that
-// route, whose PoolShard is among these.
-func certain(t *ticket, shards []*work.PoolShard) bool {
-	source := &t.claim.Status.Source
-	if len(t.routes) != 1 || len(source.Routes) != 1 || t.routes[0].ResourceVersion != source.Routes[0].Seen {
-		return false
-	}
-	route := t.routes[0]
-	i, _ := slices.BinarySearchFunc(shards, route.Namespace, func(s *work.PoolShard, member string) int { return cmp.Compare(s.Namespace, member) })
-	return i < len(shards) && shards[i].UID == route.Spec.Shard
-}
-
-// doubts returns a read for each object that the tables may hold an older state of than the Claim's status was written
-// from, or the other way round. Acting on those could lose a replica that is fine, or show one that was released.
-func (r *Reconciler) doubts(t *ticket) (reads []func(context.Context) error) {
-	claim, source := t.claim, &t.claim.Status.Source
-	if claim.Status.Phase.Final() {
-		return nil
-	}
-	if slices.ContainsFunc(t.routes, func(o *work.ClaimRoute) bool { return o.Spec.Epoch > max(source.Epoch, firstEpoch) }) {
-		reads = append(reads, refresh(r.Claims, control.KeyOf(claim)))
-	}
-	for i := range source.Routes {
-		recorded := &source.Routes[i]
-		o := find(t.routes, recorded)
-		if recorded.Seen != "" && (o == nil || control.Newer(recorded.Seen, o.ResourceVersion)) {
-			reads = append(reads, refresh(r.Routes, routeKey(claim, recorded)))
+func (r *Reconciler) apply(ctx context.Context, a action) (err error) {
+	defer func() {
+		if err != nil && !control.Behind(err) {
+			r.Env.Event(a.claim, corev1.EventTypeWarning, "RouteFailed", err.Error())
 		}
-		key := state.ShardKey(work.PoolRef{Name: claim.Spec.Pool, UID: source.UID}, recorded.Member)
-		if shard := r.Shards.Get(key); shard == nil || o != nil && o.Spec.Shard != shard.UID {
-			reads = append(reads, refresh(r.Shards, key))
-		}
-	}
-	return reads
-}
-
-func refresh[T control.Object](table *control.Table[T], key control.Key) func(context.Context) error {
-	return func(ctx context.Context) error {
-		_, err := table.Refresh(ctx, key)
-		return err
-	}
-}
-
-// confirm makes the reads that settle doubts, and returns the Claims that can be routed now: those in no doubt, and
-// those whose doubts were settled for the very status that they still have.
-func (r *Reconciler) confirm(ctx context.Context, key control.Key, doubtful []*ticket) ([]*ticket, error) {
-	var mu sync.Mutex
-	confirmed := map[*atoll.Claim]bool{}
-	err := control.Each(r.Env, writeLimit, doubtful, func(t *ticket) error {
-		for _, read := range r.doubts(t) {
-			if err := read(ctx); err != nil {
-				return err
-			}
-		}
-		mu.Lock()
-		defer mu.Unlock()
-		confirmed[t.claim] = true
-		return nil
-	})
-	tickets, _ := r.read(key)
-	return slices.DeleteFunc(tickets, func(t *ticket) bool { return !confirmed[t.claim] && len(r.doubts(t)) > 0 }), err
-}
-
-func (r *Reconciler) apply(ctx context.Context, a action) error {
-	var err error
+	}()
 	if a.status != nil {
-		err = r.Claims.SaveStatus(ctx, claimstatus.With(a.claim, a.status))
+		if err := r.Claims.SaveStatus(ctx, claimstatus.With(a.claim, a.status)); err != nil {
+			return fmt.Errorf("write the status of Claim %s: %w", a.claim.Name, err)
+		}
+		logStatus(ctx, a.claim, a.status)
 	}
-	if err == nil {
-		err = errors.Join(
-			control.Each(r.Env, writeLimit, a.write, func(route *work.ClaimRoute) error {
-				if route.ResourceVersion == "" {
-					return r.Routes.Create(ctx, route)
-				}
-				return r.Routes.Save(ctx, route)
-			}),
-			control.Each(r.Env, writeLimit, a.withdraw, func(route *work.ClaimRoute) error { return r.Routes.Remove(ctx, route) }),
-		)
-	}
-	if err == nil && a.expired {
-		err = r.Claims.Remove(ctx, a.claim)
-	}
-	if err != nil && !control.Behind(err) {
-		r.Env.Event(a.claim, corev1.EventTypeWarning, "RouteFailed", err.Error())
-	}
-	return err
-}
-
-// release withdraws a route once the API server has confirmed that its Claim is gone.
-func (r *Reconciler) release(ctx context.Context, route *work.ClaimRoute) error {
-	claim, err := r.Claims.Refresh(ctx, control.Key{Namespace: route.Spec.Pool.Namespace, Name: route.Spec.Claim.Name})
-	if err != nil || claim != nil && claim.UID == route.Spec.Claim.UID {
+	err = errors.Join(
+		control.Each(r.Env, writeLimit, a.write, func(route *work.ClaimRoute) error { return r.ask(ctx, route, a.cause) }),
+		control.Each(r.Env, writeLimit, a.withdraw, func(route *work.ClaimRoute) error { return r.withdraw(ctx, route, a.cause) }),
+	)
+	if err != nil || !a.expired {
 		return err
 	}
-	return r.Routes.Remove(ctx, route)
+	if err := r.Claims.Remove(ctx, a.claim); err != nil {
+		return fmt.Errorf("delete Claim %s, which has ended: %w", a.claim.Name, err)
+	}
+	return nil
+}
+
+func logStatus(ctx context.Context, claim *atoll.Claim, status *atoll.ClaimStatus) {
+	if status.LostReplicas > claim.Status.LostReplicas {
+		log.FromContext(ctx).Info("A Claim lost replicas", "claim", claim.Name, "cause", status.LastLoss.Reason, "detail", status.LastLoss.Message)
+	}
+	if status.Phase != claim.Status.Phase {
+		log.FromContext(ctx).Info("A Claim is "+string(status.Phase), "claim", claim.Name, "replicas", status.BoundReplicas, "cause", claimstatus.Reason(status))
+	}
+}
+
+// ask creates or changes a ClaimRoute.
+func (r *Reconciler) ask(ctx context.Context, route *work.ClaimRoute, cause string) error {
+	write := r.Routes.Save
+	if route.ResourceVersion == "" {
+		write = r.Routes.Create
+	}
+	if err := write(ctx, route); err != nil {
+		return fmt.Errorf("route Claim %s to %s: %w", route.Spec.Claim.Name, route.Namespace, err)
+	}
+	log.FromContext(ctx).Info("Routed a Claim", "claim", route.Spec.Claim.Name, "member", route.Namespace,
+		"replicas", route.Spec.Replicas, "preempt", route.Spec.Preempt, "cause", cause)
+	return nil
+}
+
+func (r *Reconciler) withdraw(ctx context.Context, route *work.ClaimRoute, cause string) error {
+	if err := r.Routes.Remove(ctx, route); err != nil {
+		return fmt.Errorf("withdraw the route of Claim %s to %s: %w", route.Spec.Claim.Name, route.Namespace, err)
+	}
+	log.FromContext(ctx).Info("Withdrew a route", "claim", route.Spec.Claim.Name, "member", route.Namespace, "cause", cause)
+	return nil
+}
+
+// release withdraws the routes of deleted Claims. It comes after the writes that serve Claims, so that its reads delay none.
+func (r *Reconciler) release(ctx context.Context, key control.Key) error {
+	var routes []*work.ClaimRoute
+	err := r.Confirm(ctx, func(confirmed control.Facts) (doubts []control.Fact) {
+		routes, doubts = abandoned(r.ClaimsOfPool.Get(key.String()), r.RoutesOfPool.Get(key.String()), confirmed)
+		return doubts
+	})
+	return errors.Join(err, control.Each(r.Env, writeLimit, routes, func(route *work.ClaimRoute) error {
+		return r.withdraw(ctx, route, "its Claim was deleted")
+	}))
 }

@@ -3,6 +3,7 @@
 package state
 
 import (
+	"context"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -96,6 +97,16 @@ func (h *Hub) Member(name string) (*atoll.Member, liveness.Health) {
 		return nil, liveness.Health{}
 	}
 	return member, h.Liveness.Health(member, h.Env.Clock.Now())
+}
+
+// Tables returns all the tables.
+func (h *Hub) Tables() []control.Feed {
+	return []control.Feed{h.Namespaces, h.Members, h.Leases, h.Reports, h.Pools, h.Shards, h.Claims, h.Routes}
+}
+
+// Confirm is control.Confirm on the hub's tables.
+func (h *Hub) Confirm(ctx context.Context, decide func(confirmed control.Facts) []control.Fact) error {
+	return control.Confirm(ctx, h.Env, h.Tables(), decide)
 }
 
 // WakeShard wakes everything that decides about a PoolShard.

@@ -4,9 +4,11 @@ package tombstones
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -17,48 +19,57 @@ import (
 // Reconciler sees a PoolShard out.
 type Reconciler struct{ *state.Hub }
 
+// snapshot is a PoolShard with its Member and its Pool, each of which is nil if the cache has none.
+type snapshot struct {
+	shard     *work.PoolShard
+	member    *atoll.Member
+	connected bool
+	pool      *atoll.Pool
+}
+
+// decide returns why a PoolShard is to take its next step out, or "", and the facts to confirm before it may.
+func decide(s snapshot, confirmed control.Facts) (cause string, doubts []control.Fact) {
+	switch shard := s.shard; {
+	case shard == nil || shard.DeletionTimestamp != nil && !controllerutil.ContainsFinalizer(shard, atoll.Finalizer):
+		return "", nil
+	case shard.DeletionTimestamp != nil && shard.Status.Removed:
+		return "its agent has removed the share", nil
+	case shard.DeletionTimestamp == nil && shard.Spec.Removes != "":
+		return "it stands for an orphan that is to be removed", nil
+	case s.member == nil || s.member.DeletionTimestamp != nil && !s.connected:
+		cause, doubts = "no agent will answer for its deleted Member", []control.Fact{control.FactOf[*atoll.Member](control.Key{Name: shard.Namespace}, string(shard.UID))}
+	case shard.DeletionTimestamp == nil && (s.pool == nil || s.pool.UID != shard.Spec.Pool.UID):
+		cause, doubts = "its Pool is gone", []control.Fact{control.FactOf[*atoll.Pool](state.PoolKey(shard.Spec.Pool), string(shard.UID))}
+	}
+	if confirmed.HasAll(doubts...) {
+		return cause, nil
+	}
+	return "", doubts
+}
+
 // Reconcile implements control.Reconciler.
 func (r Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	shard := r.Shards.Get(key)
-	if shard == nil {
-		return time.Time{}, nil
-	}
-	abandoned, err := r.abandoned(ctx, shard)
-	if err != nil {
-		return time.Time{}, err
-	}
-	if shard.DeletionTimestamp == nil {
-		unwanted := abandoned || shard.Spec.Removes != ""
-		if !unwanted {
-			if unwanted, err = r.poolGone(ctx, shard.Spec.Pool); err != nil || !unwanted {
-				return time.Time{}, err
-			}
+	var s snapshot
+	var cause string
+	err := r.Confirm(ctx, func(confirmed control.Facts) (doubts []control.Fact) {
+		member, health := r.Member(key.Namespace)
+		if s = (snapshot{shard: r.Shards.Get(key), member: member, connected: health.Connected}); s.shard != nil {
+			s.pool = r.Pools.Get(state.PoolKey(s.shard.Spec.Pool))
 		}
-		return time.Time{}, r.Shards.Remove(ctx, shard)
+		cause, doubts = decide(s, confirmed)
+		return doubts
+	})
+	switch {
+	case cause == "":
+		return time.Time{}, err
+	case s.shard.DeletionTimestamp == nil:
+		err = r.Shards.Remove(ctx, s.shard)
+	default:
+		err = r.Shards.Edit(ctx, s.shard, func(s *work.PoolShard) { controllerutil.RemoveFinalizer(s, atoll.Finalizer) })
 	}
-	if (shard.Status.Removed || abandoned) && controllerutil.ContainsFinalizer(shard, atoll.Finalizer) {
-		err = r.Shards.Edit(ctx, shard, func(s *work.PoolShard) { controllerutil.RemoveFinalizer(s, atoll.Finalizer) })
+	if err != nil {
+		return time.Time{}, fmt.Errorf("end the share of Pool %s: %w", s.shard.Spec.Pool.Name, err)
 	}
-	return time.Time{}, err
-}
-
-// abandoned reports whether no agent will ever answer for a PoolShard.
-func (r Reconciler) abandoned(ctx context.Context, shard *work.PoolShard) (bool, error) {
-	gone := func() bool {
-		member, health := r.Member(shard.Namespace)
-		return member == nil || member.DeletionTimestamp != nil && !health.Connected
-	}
-	if !gone() {
-		return false, nil
-	}
-	_, err := r.Members.Refresh(ctx, control.Key{Name: shard.Namespace})
-	return err == nil && gone(), err
-}
-
-func (r Reconciler) poolGone(ctx context.Context, ref work.PoolRef) (bool, error) {
-	if pool := r.Pools.Get(state.PoolKey(ref)); pool != nil && pool.UID == ref.UID {
-		return false, nil
-	}
-	pool, err := r.Pools.Refresh(ctx, state.PoolKey(ref))
-	return pool == nil || pool.UID != ref.UID, err
+	log.FromContext(ctx).Info("Ending a share", "pool", s.shard.Spec.Pool.Name, "cause", cause)
+	return time.Time{}, nil
 }

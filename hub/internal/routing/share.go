@@ -11,18 +11,26 @@ package routing
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
 )
 
-// supplier is one member's share of a Pool, as a source of replicas.
-type supplier struct {
+// memberState is what a snapshot knows of a member that has a share.
+type memberState struct {
 	// member is nil if the Member is gone.
 	member *atoll.Member
 	shard  *work.PoolShard
 	health liveness.Health
+	// answeredAt is when it last answered any route.
+	answeredAt time.Time
+}
+
+// share is a member's share of a Pool, as a source of replicas while a plan is made.
+type share struct {
+	*memberState
 	// unresponsive is set while the member is overdue, or leaves routes unanswered.
 	unresponsive bool
 
@@ -41,10 +49,15 @@ type supplier struct {
 	reserved bool
 }
 
-func (s *supplier) name() string { return s.shard.Namespace }
+func (s *memberState) name() string { return s.shard.Namespace }
+
+func (s *share) responsive() bool { return !s.unresponsive }
+
+// growing reports whether the member answers, and the Pool can give it more.
+func (s *share) growing() bool { return !s.unresponsive && !s.shard.Spec.Exhausted }
 
 // selectable reports whether the member may take new hub Claims, once it can be reached.
-func (s *supplier) selectable() bool {
+func (s *share) selectable() bool {
 	if s.member == nil || s.member.DeletionTimestamp != nil || s.shard.DeletionTimestamp != nil || s.shard.Spec.Placement.Closed {
 		return false
 	}
@@ -56,7 +69,7 @@ func (s *supplier) selectable() bool {
 }
 
 // estimate works out the supply. The share's status may not show the latest routes yet, so they are deducted.
-func (s *supplier) estimate() {
+func (s *share) estimate() {
 	status := &s.shard.Status
 	taken := max(0, s.asked-int(status.Routed)) + int(status.WaitingLocal)
 	if !s.refused {
@@ -69,10 +82,10 @@ func (s *supplier) estimate() {
 }
 
 // behind reports whether routes hold replicas there that the share's status does not count yet.
-func (s *supplier) behind() bool { return s.asked > int(s.shard.Status.Routed) }
+func (s *share) behind() bool { return s.asked > int(s.shard.Status.Routed) }
 
 // take uses up n of the supply, idle first.
-func (s *supplier) take(n int) {
+func (s *share) take(n int) {
 	idle := min(n, s.idle)
 	s.idle, s.coming = s.idle-idle, max(0, s.coming-(n-idle))
 }
@@ -84,8 +97,8 @@ func (s *supplier) take(n int) {
 //  3. the lower tier;
 //  4. the one with the most idle replicas, which leaves the most for Claims made on members;
 //  5. by name.
-func warmOrder(need int, current func(*supplier) int) func(a, b *supplier) int {
-	return func(a, b *supplier) int {
+func warmOrder(need int, current func(*share) int) func(a, b *share) int {
+	return func(a, b *share) int {
 		return cmp.Or(
 			prefer(current(a) >= need, current(b) >= need),
 			prefer(a.idle >= need, b.idle >= need),
@@ -98,28 +111,21 @@ func warmOrder(need int, current func(*supplier) int) func(a, b *supplier) int {
 
 // coldOrder ranks members for a Claim to wait on, which is where the Pool will grow for it:
 //
-//  1. those that answer;
-//  2. those that can be given more;
-//  3. the lower tier;
-//  4. the least loaded for its weight, or the most loaded if the Pool is packed;
-//  5. by name.
-func coldOrder(packed bool) func(a, b *supplier) int {
-	load := func(s *supplier) int64 {
+//  1. those that can be given more;
+//  2. the lower tier;
+//  3. the least loaded for its weight, or the most loaded if the Pool is packed;
+//  4. by name.
+func coldOrder(packed bool) func(a, b *share) int {
+	load := func(s *share) int64 {
 		return 2*int64(int(s.shard.Status.Claimed-s.shard.Status.Routed)+s.asked+s.parked) + 1
 	}
-	return func(a, b *supplier) int {
+	return func(a, b *share) int {
 		pa, pb := &a.shard.Spec.Placement, &b.shard.Spec.Placement
 		byLoad := cmp.Compare(load(a)*int64(pb.Weight), load(b)*int64(pa.Weight))
 		if packed {
 			byLoad = cmp.Or(cmp.Compare(pb.Target, pa.Target), -byLoad)
 		}
-		return cmp.Or(
-			prefer(!a.unresponsive, !b.unresponsive),
-			prefer(!a.shard.Spec.Exhausted, !b.shard.Spec.Exhausted),
-			cmp.Compare(pa.Tier, pb.Tier),
-			byLoad,
-			cmp.Compare(a.name(), b.name()),
-		)
+		return cmp.Or(prefer(a.growing(), b.growing()), cmp.Compare(pa.Tier, pb.Tier), byLoad, cmp.Compare(a.name(), b.name()))
 	}
 }
 

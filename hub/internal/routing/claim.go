@@ -1,0 +1,243 @@
+package routing
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/claimstatus"
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/names"
+)
+
+// firstEpoch is the epoch of routes that are made before their Claim has a record.
+const firstEpoch = 1
+
+// hubClaim is one Claim while it is routed.
+type hubClaim struct {
+	*atoll.Claim
+	// stored holds its ClaimRoutes, in force or not.
+	stored []*work.ClaimRoute
+	// pool is the UID of the Pool that its routes draw on, and epoch that of its record, or of the routes that it adopts.
+	pool   types.UID
+	epoch  int64
+	routes []*route
+	// dropped is set if a recorded route has been given up.
+	dropped bool
+
+	// eligible holds the members that it may be routed to now.
+	eligible []*share
+	claimstatus.Holding
+}
+
+// route is what a Claim holds on one member, and asks of it.
+type route struct {
+	// Route is as recorded. Its Since is 0 for a route that is new.
+	atoll.Route
+	// object is nil if the ClaimRoute has not been created, and share if the share is gone.
+	object *work.ClaimRoute
+	share  *share
+	// answered is set if the member has answered this epoch's request, and overdue if it should have by now.
+	answered, overdue bool
+	granted           []atoll.BoundReplica
+	completed         int
+	// ask is how many replicas it is to ask for beyond those, and preempt whether it may evict for them.
+	ask     int
+	preempt bool
+}
+
+// join pairs each Claim with its ClaimRoutes.
+func join(claims []*atoll.Claim, routes []*work.ClaimRoute) []*hubClaim {
+	all, joined := make([]hubClaim, len(claims)), make([]*hubClaim, len(claims))
+	byUID := make(map[types.UID]*hubClaim, len(claims))
+	for i, claim := range claims {
+		all[i].Claim, joined[i], byUID[claim.UID] = claim, &all[i], &all[i]
+	}
+	for _, route := range routes {
+		if c := byUID[route.Spec.Claim.UID]; c != nil {
+			c.stored = append(c.stored, route)
+		}
+	}
+	return joined
+}
+
+func routeKey(claim *atoll.Claim, r *atoll.Route) control.Key {
+	return control.Key{Namespace: r.Member, Name: names.Unique(claim.Name, claim.UID) + "-" + strconv.FormatInt(r.Since, 10)}
+}
+
+// find returns the ClaimRoute of a recorded route, or nil.
+func find(routes []*work.ClaimRoute, r *atoll.Route) *work.ClaimRoute {
+	if i := slices.IndexFunc(routes, func(o *work.ClaimRoute) bool { return o.Namespace == r.Member && o.Spec.Since == r.Since }); i >= 0 {
+		return routes[i]
+	}
+	return nil
+}
+
+// record returns the routes in force: those in the Claim's status, or else those that were made ahead of it.
+func (c *hubClaim) record() []atoll.Route {
+	source := &c.Status.Source
+	if c.pool, c.epoch = source.UID, source.Epoch; source.Epoch > 0 {
+		return source.Routes
+	}
+	var adopted []atoll.Route
+	for _, o := range c.stored {
+		if len(adopted) == 0 {
+			c.pool, c.epoch = o.Spec.Pool.UID, firstEpoch
+		}
+		if o.Spec.Pool.UID == c.pool {
+			adopted = append(adopted, atoll.Route{Member: o.Namespace, Since: firstEpoch, Epoch: firstEpoch, Replicas: o.Spec.Replicas, Preempt: o.Spec.Preempt})
+		}
+	}
+	return adopted
+}
+
+// read works out what a route holds. Only an answer to the recorded epoch is believed; until it comes, what is shown stays.
+func (c *hubClaim) read(rt *route) {
+	var status work.ClaimRouteStatus
+	if o := rt.object; o != nil {
+		status = o.Status
+		rt.answered = o.Spec.Epoch == rt.Epoch && status.ObservedGeneration == o.Generation
+	}
+	completed := status.Completed[:min(len(status.Completed), int(rt.Replicas))]
+	rt.completed, c.Completed = len(completed), append(c.Completed, completed...)
+
+	offered := c.Status.Replicas
+	if rt.answered {
+		offered, rt.Seen = status.Replicas, rt.object.ResourceVersion
+	}
+	if rt.answered && len(offered)+rt.completed > int(rt.Replicas) {
+		offered = c.shownFirst(offered) // A member that cannot use its Ledger has yet to release the rest.
+	}
+	pods := 0
+	for _, r := range offered {
+		if rt.answered {
+			r.Member = rt.Member // A member speaks only for itself.
+		}
+		if r.Member != rt.Member || slices.Contains(completed, r.Name) {
+			continue
+		}
+		if pods += len(r.Pods); len(rt.granted)+rt.completed < int(rt.Replicas) && pods <= atoll.MaxClaimPods {
+			rt.granted = append(rt.granted, r)
+		}
+	}
+	rt.ask, rt.preempt = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt
+
+	if len(status.Unavailable) > 0 {
+		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0]))
+	}
+	if len(rt.granted) > 0 && rt.share != nil && !rt.share.health.Connected {
+		c.Trouble = unreachable(rt.Member)
+	}
+	if loss := status.LastLoss; loss != nil && c.Loss == nil && c.lostOn(rt) {
+		c.Loss = loss
+	}
+}
+
+// shownFirst returns the replicas with those that the Claim shows before the others.
+func (c *hubClaim) shownFirst(replicas []atoll.BoundReplica) []atoll.BoundReplica {
+	shown := sets.New[string]()
+	for _, r := range c.Status.Replicas {
+		shown.Insert(r.Name)
+	}
+	return slices.SortedStableFunc(slices.Values(replicas), func(a, b atoll.BoundReplica) int { return prefer(shown.Has(a.Name), shown.Has(b.Name)) })
+}
+
+// lostOn reports whether a route lacks a replica or an address that the Claim shows.
+func (c *hubClaim) lostOn(rt *route) bool {
+	shown := slices.DeleteFunc(slices.Clone(c.Status.Replicas), func(r atoll.BoundReplica) bool { return r.Member != rt.Member })
+	lost, _ := claimstatus.Losses(shown, claimstatus.Holding{Replicas: rt.granted, Completed: c.Completed})
+	return lost > 0
+}
+
+func unreachable(member string) claimstatus.Why {
+	return claimstatus.Why{Reason: atoll.ReasonMemberUnreachable, Message: fmt.Sprintf("member %s does not answer; pods there may still be running", member)}
+}
+
+// loss returns why a route is to be given up, or nil. A silent member's replicas are given up after claimGracePeriod, but
+// not with nowhere else to go, unless the Claim would rather fail.
+func (c *hubClaim) loss(rt *route) *atoll.Loss {
+	switch {
+	case rt.share == nil, rt.object != nil && rt.object.Spec.Shard != rt.share.shard.UID:
+		return claimstatus.NewLoss(atoll.ReasonReplicaLost, fmt.Sprintf("the Pool no longer has a share on %s", rt.Member))
+	case rt.object == nil && rt.Seen != "":
+		return claimstatus.NewLoss(atoll.ReasonReplicaLost, fmt.Sprintf("its ClaimRoute to %s was deleted", rt.Member))
+	case rt.share.health.ClaimsLost(&rt.share.shard.Spec.Failover) && (len(c.eligible) > 0 || c.Spec.OnLoss == atoll.OnLossFail):
+		return claimstatus.NewLoss(atoll.ReasonMemberUnreachable,
+			fmt.Sprintf("member %s was silent past claimGracePeriod, so its replicas were given up; their pods run on until it returns", rt.Member))
+	case c.Spec.OnLoss == atoll.OnLossFail && rt.answered && rt.object.Status.LastLoss != nil && len(c.Status.Replicas) == 0:
+		return rt.object.Status.LastLoss // The member binds no more to it, though the Claim never showed what it lost.
+	default:
+		return nil
+	}
+}
+
+// wanted returns how many replicas the Claim should hold.
+func (c *hubClaim) wanted() int {
+	return max(0, int(c.Spec.GetReplicas())-sets.New(c.Status.Completed...).Insert(c.Completed...).Len())
+}
+
+// gather lists what the routes hold, in the order that it was bound, and gives up what is beyond the Claim's size:
+// those named in releaseFirst, and then the newest.
+func (c *hubClaim) gather() {
+	position := make(map[string]int, len(c.Status.Replicas))
+	for i, r := range c.Status.Replicas {
+		position[r.Name] = i - len(c.Status.Replicas)
+	}
+	c.Replicas = nil
+	for _, rt := range c.routes {
+		c.Replicas = append(c.Replicas, rt.granted...)
+	}
+	slices.SortStableFunc(c.Replicas, func(a, b atoll.BoundReplica) int { return position[a.Name] - position[b.Name] })
+
+	excess := len(c.Replicas) - c.wanted()
+	if excess <= 0 {
+		return
+	}
+	released := sets.New[string]()
+	for _, named := range []bool{true, false} {
+		for _, r := range slices.Backward(c.Replicas) {
+			if released.Len() < excess && (!named || slices.Contains(c.Spec.ReleaseFirst, r.Name)) {
+				released.Insert(r.Name)
+			}
+		}
+	}
+	goes := func(r atoll.BoundReplica) bool { return released.Has(r.Name) }
+	c.Released, c.Replicas = sets.List(released), slices.DeleteFunc(c.Replicas, goes)
+	for _, rt := range c.routes {
+		rt.granted = slices.DeleteFunc(rt.granted, goes)
+	}
+}
+
+// routeOn returns the Claim's route on a member, or nil.
+func (c *hubClaim) routeOn(s *share) *route {
+	if i := slices.IndexFunc(c.routes, func(rt *route) bool { return rt.share == s }); i >= 0 {
+		return c.routes[i]
+	}
+	return nil
+}
+
+// source returns the record of the routes as they now are, under a new epoch if they have changed.
+func (c *hubClaim) source() atoll.ClaimSource {
+	source := atoll.ClaimSource{UID: c.pool, Epoch: c.epoch}
+	if c.dropped {
+		source.Epoch = c.epoch + 1
+	}
+	for _, rt := range c.routes {
+		r := rt.Route
+		r.Replicas, r.Preempt = int32(len(rt.granted)+rt.completed+rt.ask), rt.preempt && rt.ask > 0
+		if r.Replicas != rt.Replicas || r.Preempt != rt.Preempt {
+			source.Epoch = c.epoch + 1
+			r.Since, r.Epoch = cmp.Or(r.Since, source.Epoch), source.Epoch
+		}
+		if r.Replicas > 0 {
+			source.Routes = append(source.Routes, r)
+		}
+	}
+	return source
+}
