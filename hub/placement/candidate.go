@@ -72,7 +72,7 @@ func (s *Snapshot) candidates() (all []candidate, barred string) {
 	all = make([]candidate, 0, len(s.Members))
 	for i := range s.Members {
 		m := &s.Members[i]
-		verdict, why := s.eligible(m)
+		verdict, why := m.Verdict, m.Why
 		if m.Shard == nil && (verdict != Admitted || m.DeletionTimestamp != nil) {
 			if verdict == Undecided && undecided == "" {
 				undecided = m.Name + ": " + why
@@ -91,18 +91,6 @@ func (s *Snapshot) candidates() (all []candidate, barred string) {
 		c.takeStance(s.Pool, verdict, why)
 	}
 	return all, cmp.Or(undecided, refused)
-}
-
-// eligible keeps a Pool whose rules cannot be read on the members that it has.
-func (s *Snapshot) eligible(m *Member) (Verdict, string) {
-	switch {
-	case s.Compiled.Rules != nil:
-		return s.Compiled.Rules.Eligible(s.Namespace, m.Member, s.Gate)
-	case m.Shard != nil && !m.Shard.Spec.Placement.Closed:
-		return Admitted, ""
-	default:
-		return Undecided, "the Pool's placement is invalid"
-	}
 }
 
 func (c *candidate) prefer(rules *Rules, placement *atoll.Placement) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -32,7 +32,7 @@ type planner struct {
 
 // Decide returns the Plan for a Pool. It changes nothing in the Snapshot.
 func Decide(s Snapshot) Plan {
-	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr, Plan: Plan{judged: map[string]types.UID{}}}
+	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr}
 	p.spec, p.seed = &s.Pool.Spec, s.Pool.Namespace+"/"+s.Pool.Name
 	p.members, p.barred = s.candidates()
 	p.prepare()
@@ -53,6 +53,15 @@ func Decide(s Snapshot) Plan {
 	p.order()
 	p.report()
 	return p.Plan
+}
+
+// DecideCurrent is Decide for a Snapshot that is known to be current, and so needs nothing confirmed.
+func DecideCurrent(s Snapshot) Plan {
+	plan := Decide(s)
+	if s.Confirmed = sets.New(plan.Doubts...); len(plan.Doubts) > 0 {
+		return Decide(s)
+	}
+	return plan
 }
 
 func (p *planner) prepare() {
@@ -104,7 +113,7 @@ func (p *planner) order() {
 			p.write(c, &spec)
 			continue
 		case c.Shard != nil && (p.Pool.DeletionTimestamp != nil || p.departed(c, nowhere)):
-			p.Delete, p.judged[c.Name] = append(p.Delete, c.Shard), c.UID
+			p.end(c)
 			continue
 		case c.Shard == nil && (c.wanted == nil || c.Report == nil || !c.Health.Connected || p.Pool.DeletionTimestamp != nil):
 			continue
@@ -123,6 +132,15 @@ func (p *planner) order() {
 		spec.Placement.Target, spec.Placement.Tier, spec.Placement.Weight = c.target, c.tier, c.weight
 		spec.Placement.Closed = c.departs || c.stance == leaving || c.reason == atoll.ReasonNotSelected
 		p.write(c, &spec)
+	}
+}
+
+// end makes a tombstone of a member's PoolShard. That cannot be taken back, so a Member that is its cause is read first.
+func (p *planner) end(c *candidate) {
+	if fact := control.FactOf[*atoll.Member](control.Key{Name: c.Name}, string(c.UID)); p.Pool.DeletionTimestamp == nil && !p.Confirmed.Has(fact) {
+		p.Doubts = append(p.Doubts, fact)
+	} else {
+		p.Delete = append(p.Delete, c.Shard)
 	}
 }
 

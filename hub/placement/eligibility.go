@@ -64,6 +64,19 @@ func parse(selector *metav1.LabelSelector) (labels.Selector, error) {
 	return metav1.LabelSelectorAsSelector(selector)
 }
 
+// Judge sets a member's Verdict for a Snapshot. A Pool whose rules cannot be read stays on the members that it has.
+// The namespace's labels are nil if they are unknown, and the gate may be nil.
+func (c *Compiled) Judge(m *Member, namespace labels.Set, gate Gate) {
+	switch {
+	case c.Rules != nil:
+		m.Verdict, m.Why = c.Rules.Eligible(namespace, m.Member, gate)
+	case m.Shard != nil && !m.Shard.Spec.Placement.Closed:
+		m.Verdict, m.Why = Admitted, ""
+	default:
+		m.Verdict, m.Why = Undecided, "the Pool's placement is invalid"
+	}
+}
+
 // Eligible says whether the Pool may use a member, and if not why. The gate may be nil.
 func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) (Verdict, string) {
 	if member.Labels[atoll.LabelMember] != member.Name {

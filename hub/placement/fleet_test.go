@@ -23,7 +23,7 @@ type testFleet struct {
 
 // newFleet returns members m0, m1 and so on, each with room for as many pods as its slots.
 func newFleet(replicas int32, slots ...int32) *testFleet {
-	f := &testFleet{slots: slots, Snapshot: Snapshot{Namespace: labels.Set{}, Now: time.Unix(1000, 0), Pool: &atoll.Pool{
+	f := &testFleet{slots: slots, Snapshot: Snapshot{Now: time.Unix(1000, 0), Pool: &atoll.Pool{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "pool", UID: "pool"},
 		Spec:       atoll.PoolSpec{Replicas: &replicas, Template: &runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"main","image":"busybox"}]}}`)}},
 	}}}
@@ -61,7 +61,10 @@ func (f *testFleet) status(i int) *work.PoolShardStatus { return &f.Members[i].S
 // pass plans once, and stores the result.
 func (f *testFleet) pass() Plan {
 	f.Compiled = Compile(f.Pool)
-	plan := Decide(f.Snapshot)
+	for i := range f.Members {
+		f.Compiled.Judge(&f.Members[i], labels.Set{}, nil)
+	}
+	plan := DecideCurrent(f.Snapshot)
 	f.Pool.Status, f.History = plan.Status, plan.History
 	for i := range f.Members {
 		m := &f.Members[i]

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -65,8 +62,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 		return time.Time{}, nil
 	}
 
-	plan := r.plan(pool, mem)
-	applyErr := r.apply(ctx, &plan)
+	var plan Plan
+	confirmErr := r.Confirm(ctx, func(confirmed control.Facts) []control.Fact {
+		r.releaseRoom(&plan)
+		plan = r.plan(Snapshot{Pool: pool, Compiled: mem.compiled, History: mem.history, Confirmed: confirmed})
+		return plan.Doubts
+	})
+	mem.history = plan.History
+	applyErr := errors.Join(confirmErr, r.apply(ctx, &plan))
 	if applyErr != nil && !control.Behind(applyErr) {
 		r.Env.Event(pool, corev1.EventTypeWarning, "PlacementFailed", applyErr.Error())
 	}
@@ -96,10 +99,12 @@ func (r *Reconciler) recall(key control.Key, pool *atoll.Pool) *memory {
 	return mem
 }
 
-func (r *Reconciler) plan(pool *atoll.Pool, mem *memory) Plan {
-	s := Snapshot{Pool: pool, Compiled: mem.compiled, Gate: r.gate, History: mem.history}
-	if namespace := r.Namespaces.Get(control.Key{Name: pool.Namespace}); namespace != nil {
-		s.Namespace = labels.Merge(namespace.Labels, nil)
+// plan completes a Snapshot and decides. The room that the Plan takes counts against other Pools until releaseRoom.
+func (r *Reconciler) plan(s Snapshot) Plan {
+	pool := s.Pool
+	var namespace labels.Set
+	if obj := r.Namespaces.Get(control.Key{Name: pool.Namespace}); obj != nil {
+		namespace = labels.Merge(obj.Labels, nil)
 	}
 	own := map[string]*work.PoolShard{}
 	for _, shard := range r.shards(pool) {
@@ -109,10 +114,10 @@ func (r *Reconciler) plan(pool *atoll.Pool, mem *memory) Plan {
 	var refuser *Member
 	for _, member := range r.Members.List() {
 		m := Member{Member: member, Shard: own[member.Name]}
-		if verdict, _ := s.eligible(&m); verdict != Refused || m.Shard != nil {
+		if s.Compiled.Judge(&m, namespace, r.gate); m.Verdict != Refused || m.Shard != nil {
 			s.Members = append(s.Members, m)
-		} else if (refuser == nil || m.Name < refuser.Name) && s.Compiled.Rules.selector.Matches(labels.Set(m.Labels)) {
-			refuser = &Member{Member: member}
+		} else if refuser == nil && s.Compiled.Rules.selector.Matches(labels.Set(m.Labels)) {
+			refuser = new(m)
 		}
 	}
 	if len(s.Members) == 0 && refuser != nil {
@@ -130,7 +135,6 @@ func (r *Reconciler) plan(pool *atoll.Pool, mem *memory) Plan {
 		}
 	}
 	plan := Decide(s)
-	mem.history = plan.History
 	for _, shard := range plan.Write {
 		r.writing[shard.Namespace] = append(r.writing[shard.Namespace], shard)
 	}
@@ -151,26 +155,38 @@ func (r *Reconciler) ordered(member string) []*work.PoolShard {
 	}), writing...)
 }
 
-func (r *Reconciler) apply(ctx context.Context, plan *Plan) error {
-	err := control.Each(r.Env, writeLimit, plan.Write, func(shard *work.PoolShard) error {
-		if shard.ResourceVersion == "" {
-			return r.Shards.Create(ctx, shard.DeepCopy())
-		}
-		return r.Shards.Save(ctx, shard.DeepCopy())
-	})
+// releaseRoom stops counting a Plan's PoolShards apart from the stored ones.
+func (r *Reconciler) releaseRoom(plan *Plan) {
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	for _, shard := range plan.Write {
-		if r.writing[shard.Namespace] = slices.DeleteFunc(r.writing[shard.Namespace], func(w *work.PoolShard) bool { return w == shard }); len(r.writing[shard.Namespace]) == 0 {
-			delete(r.writing, shard.Namespace)
+		member := shard.Namespace
+		if r.writing[member] = slices.DeleteFunc(r.writing[member], func(w *work.PoolShard) bool { return w == shard }); len(r.writing[member]) == 0 {
+			delete(r.writing, member)
 		}
 	}
-	r.mu.Unlock()
-	return errors.Join(err, control.Each(r.Env, writeLimit, plan.Delete, func(shard *work.PoolShard) error {
-		key := control.Key{Name: shard.Namespace}
-		if live, err := r.Members.Refresh(ctx, key); live == nil || live.UID != plan.judged[key.Name] {
-			return err // The plan was made for another Member of this name, and the read wakes the next pass.
+}
+
+func (r *Reconciler) apply(ctx context.Context, plan *Plan) error {
+	err := control.Each(r.Env, writeLimit, plan.Write, func(shard *work.PoolShard) error {
+		write := r.Shards.Save
+		if shard.ResourceVersion == "" {
+			write = r.Shards.Create
 		}
-		return r.Shards.RemoveUnchanged(ctx, shard) // A former leader must not end a share that has been filled again.
+		if err := write(ctx, shard.DeepCopy()); err != nil {
+			return fmt.Errorf("order the share on %s: %w", shard.Namespace, err)
+		}
+		return nil
+	})
+	r.releaseRoom(plan)
+	return errors.Join(err, control.Each(r.Env, writeLimit, plan.Delete, func(shard *work.PoolShard) error {
+		// The condition keeps a former leader from ending a share that has been filled again.
+		if err := r.Shards.RemoveUnchanged(ctx, shard); err != nil {
+			return fmt.Errorf("end the share on %s: %w", shard.Namespace, err)
+		}
+		i := slices.IndexFunc(plan.Status.Members, func(m atoll.PoolMember) bool { return m.Name == shard.Namespace })
+		log.FromContext(ctx).Info("Ending a share", "member", shard.Namespace, "cause", plan.Status.Members[i].Reason)
+		return nil
 	}))
 }
 
@@ -180,51 +196,4 @@ func (r *Reconciler) vacated(pool *atoll.Pool) bool {
 		_, health := r.Member(shard.Namespace)
 		return health.Connected
 	})
-}
-
-func (r *Reconciler) report(ctx context.Context, pool *atoll.Pool, mem *memory, plan *Plan) error {
-	ref := work.PoolRef{Name: pool.Name, UID: pool.UID}
-	var moved []string
-	for _, move := range plan.made(func(member string) *work.PoolShard { return r.Shards.Get(state.ShardKey(ref, member)) }) {
-		mem.untold = append(mem.untold, move)
-		log.FromContext(ctx).Info("Moving replicas", "replicas", move.Replicas, "from", move.From, "to", move.To, "reason", move.Reason)
-		moved = append(moved, fmt.Sprintf("%d replicas move from %s to %s: %s", move.Replicas, move.From, move.To, move.Reason))
-	}
-	if len(moved) > 0 {
-		// Events of one reason on one version of an object are merged, and keep only the first message.
-		r.Env.Event(pool, corev1.EventTypeNormal, "Moved", strings.Join(moved, "; "))
-	}
-	status := &plan.Status
-	status.Moves = slices.Concat(pool.Status.Moves, mem.untold)
-	status.Moves = status.Moves[max(0, len(status.Moves)-maxMoves):]
-	if equality.Semantic.DeepEqual(status, &pool.Status) {
-		return nil
-	}
-	updated := pool.DeepCopy()
-	status.DeepCopyInto(&updated.Status)
-	if err := r.Pools.SaveStatus(ctx, updated); err != nil {
-		mem.untold = mem.untold[max(0, len(mem.untold)-maxMoves):]
-		return err
-	}
-	mem.untold = nil
-	r.announce(pool, updated)
-	return nil
-}
-
-// announce records an Event for each new failure and each new reason why a Pool cannot be what it should.
-func (r *Reconciler) announce(old, cur *atoll.Pool) {
-	if f := cur.Status.LastFailure; f != nil && !equality.Semantic.DeepEqual(f, old.Status.LastFailure) {
-		message := fmt.Sprintf("pod %s on %s: %s", f.Pod, f.Member, f.Reason)
-		if f.Container != "" {
-			message += fmt.Sprintf(": container %s exited with code %d", f.Container, f.ExitCode)
-		}
-		r.Env.Event(cur, corev1.EventTypeWarning, "PodFailed", message)
-	}
-	for _, c := range cur.Status.Conditions {
-		bad := c.Type == atoll.ConditionStalled || c.Reason == atoll.ReasonRolloutStalled && c.Type == atoll.ConditionProgressing ||
-			c.Type == atoll.ConditionPlaced && c.Reason != atoll.ReasonAllPlaced
-		if before := meta.FindStatusCondition(old.Status.Conditions, c.Type); bad && (before == nil || before.Reason != c.Reason) {
-			r.Env.Event(cur, corev1.EventTypeWarning, c.Reason, c.Message)
-		}
-	}
 }

@@ -14,7 +14,6 @@ package placement
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
@@ -23,6 +22,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
 	"github.com/atoll-dev/atoll/hub/internal/room"
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
 
@@ -31,20 +31,20 @@ type Snapshot struct {
 	Pool *atoll.Pool
 	// Compiled is the result of Compile for this generation of the Pool.
 	Compiled *Compiled
-	// Namespace holds the labels of the Pool's namespace, and is nil if that is unknown.
-	Namespace labels.Set
 	// Members is ordered by name. It may leave out those that are refused and have no PoolShard.
-	Members []Member
-	// Gate may be nil.
-	Gate    Gate
-	History sizing.History
-	Now     time.Time
+	Members   []Member
+	Confirmed control.Facts
+	History   sizing.History
+	Now       time.Time
 }
 
 // Member is what is known of one member.
 type Member struct {
 	*atoll.Member
 	Health liveness.Health
+	// Verdict and Why are set by Judge.
+	Verdict Verdict
+	Why     string
 	// Report is nil if the agent has made none, and Shard if the Pool has no share there.
 	Report *work.Report
 	Shard  *work.PoolShard
@@ -67,9 +67,8 @@ type Plan struct {
 	Moves   []atoll.Move
 	History sizing.History
 	WakeAt  time.Time
-
-	// judged holds the UID of the Member that each PoolShard in Delete was judged by.
-	judged map[string]types.UID
+	// Doubts are the facts that must be confirmed before more is planned.
+	Doubts []control.Fact
 }
 
 // Compiled is what follows from one generation of a Pool's spec.

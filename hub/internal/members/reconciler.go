@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -125,7 +126,7 @@ func (r *Reconciler) finish(ctx context.Context, member *atoll.Member, report *w
 	}
 	if report != nil {
 		if err := r.Reports.Remove(ctx, report); err != nil {
-			return err
+			return fmt.Errorf("delete the Member's report: %w", err)
 		}
 	}
 	return r.Members.Edit(ctx, member, func(m *atoll.Member) { controllerutil.RemoveFinalizer(m, atoll.Finalizer) })
@@ -139,7 +140,7 @@ func (r *Reconciler) report(ctx context.Context, f facts) error {
 	member := f.member.DeepCopy()
 	status.DeepCopyInto(&member.Status)
 	if err := r.Members.SaveStatus(ctx, member); err != nil {
-		return err
+		return fmt.Errorf("write the Member's status: %w", err)
 	}
 	for _, c := range status.Conditions {
 		before := meta.FindStatusCondition(f.member.Status.Conditions, c.Type)

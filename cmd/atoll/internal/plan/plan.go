@@ -73,7 +73,7 @@ func (s *simulation) plan(pool *atoll.Pool) Result {
 	assumed := sets.New[string]()
 	s.gate.Assumed = func(member string) { assumed.Insert(member) }
 	before := s.snapshot(pool)
-	result := newResult(before, stored != nil, s.settle(pool))
+	result := s.result(before, stored != nil, s.settle(pool))
 	result.Assumed = sets.List(assumed)
 	return result
 }
@@ -89,12 +89,11 @@ func (s *simulation) shard(pool *atoll.Pool, member string) *work.PoolShard {
 
 // snapshot is the fleet as the hub would see it for a Pool, with copies of the Pool's own PoolShards.
 func (s *simulation) snapshot(pool *atoll.Pool) placement.Snapshot {
-	snapshot := placement.Snapshot{
-		Pool: pool, Compiled: placement.Compile(pool), Namespace: s.NamespaceLabels(pool.Namespace), Gate: s.gate, Now: s.now,
-	}
+	snapshot := placement.Snapshot{Pool: pool, Compiled: placement.Compile(pool), Now: s.now}
 	for _, member := range s.Members {
 		m := placement.Member{Member: member, Health: placement.HealthOf(member, s.now), Report: s.Reports[member.Name], Shard: s.shard(pool, member.Name).DeepCopy()}
 		m.Promised = placement.Promised(m.Report, s.shards[member.Name], pool.UID)
+		snapshot.Compiled.Judge(&m, s.NamespaceLabels(pool.Namespace), s.gate)
 		snapshot.Members = append(snapshot.Members, m)
 	}
 	return snapshot
@@ -120,7 +119,7 @@ func (s *simulation) settle(pool *atoll.Pool) atoll.PoolStatus {
 
 	var plan placement.Plan
 	for pass, quiet := 0, 0; pass < maxPasses && quiet < 3; pass++ {
-		plan = placement.Decide(snapshot)
+		plan = placement.DecideCurrent(snapshot)
 		apply(&snapshot, &plan)
 		if quiet++; len(plan.Write)+len(plan.Delete) > 0 {
 			quiet = 0

@@ -41,7 +41,7 @@ type Share struct {
 	Message string `json:"message,omitempty"`
 }
 
-func newResult(before placement.Snapshot, exists bool, end atoll.PoolStatus) Result {
+func (s *simulation) result(before placement.Snapshot, exists bool, end atoll.PoolStatus) Result {
 	pool := before.Pool
 	r := Result{
 		Namespace: pool.Namespace, Name: pool.Name, Exists: exists, Desired: end.DesiredReplicas, Unplaced: end.UnplacedReplicas,
@@ -55,7 +55,7 @@ func newResult(before placement.Snapshot, exists bool, end atoll.PoolStatus) Res
 		share := Share{Name: m.Name}
 		if j := slices.IndexFunc(end.Members, func(p atoll.PoolMember) bool { return p.Name == m.Name }); j >= 0 {
 			share.Planned, share.Reason, share.Message = end.Members[j].Desired, end.Members[j].Reason, end.Members[j].Message
-		} else if why := explain.WhyNot(before.Compiled.Rules, before.Namespace, m.Member, before.Gate); m.Shard != nil {
+		} else if why := explain.WhyNot(before.Compiled.Rules, s.NamespaceLabels(pool.Namespace), m.Member, s.gate); m.Shard != nil {
 			share.Reason, share.Message = atoll.ReasonNotSelected, why
 		} else {
 			r.PassedOver = append(r.PassedOver, explain.PassedOver{Name: m.Name, Message: why})
