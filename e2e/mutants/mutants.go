@@ -22,9 +22,9 @@ var mutants = []mutant{{
 }, {
 	name: "route-epoch", breaks: "the hub believes an answer to a request that it has since replaced",
 	promise: "Claimed replicas stay",
-	file:    "hub/internal/routing/ticket.go",
-	old:     "l.answered = o.Spec.Epoch == l.Epoch && status.ObservedGeneration == o.Generation",
-	new:     "l.answered = status.ObservedGeneration > 0",
+	file:    "hub/internal/routing/claim.go",
+	old:     "rt.answered = o.Spec.Epoch == rt.Epoch && status.ObservedGeneration == o.Generation",
+	new:     "rt.answered = status.ObservedGeneration > 0",
 }, {
 	name: "uid-check", breaks: "a holder is known by its name, not its UID",
 	promise: "Identity is the UID",
