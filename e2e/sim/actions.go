@@ -13,64 +13,64 @@ type action struct {
 	name   string
 	weight int
 	do     func(*world)
-	// gentle is set if it gives no Pool an excuse to have fewer Ready replicas than its settings allow.
-	gentle bool
 }
 
 var claimActions = []action{
-	{"claim on the hub", 6, (*world).claimOnHub, false},
-	{"claim on a member", 4, (*world).claimOnMember, false},
-	{"preempt", 4, (*world).preempt, false},
-	{"release a Claim", 3, (*world).releaseClaim, false},
-	{"resize a Claim", 4, (*world).resizeClaim, false},
+	{"claim on the hub", 6, (*world).claimOnHub},
+	{"claim on a member", 4, (*world).claimOnMember},
+	{"preempt", 4, (*world).preempt},
+	{"release a Claim", 3, (*world).releaseClaim},
+	{"resize a Claim", 4, (*world).resizeClaim},
 }
 
-var userActions = append([]action{
-	{"create a Pool", 2, (*world).createPool, true},
-	{"scale a Pool", 4, (*world).scalePool, false},
-	{"change a placement", 3, (*world).replacePool, true},
-	{"change a template", 3, (*world).rollOut, true},
-	{"delete a Pool", 1, (*world).deletePool, false},
-	{"cordon or drain a member", 2, (*world).drainMember, true},
-	{"drain a member by force", 1, (*world).forceDrain, false},
-	{"remove a member", 1, (*world).removeMember, false},
-	{"cordon a node", 1, (*world).cordonNode, true},
-	{"kill a pod", 5, (*world).killPod, false},
-	{"make a pod unready", 2, (*world).ailPod, false},
-	{"complete a replica", 2, (*world).completeReplica, false},
-	{"fail a node", 2, (*world).failNode, false},
-	{"fail all nodes", 1, (*world).failAllNodes, false},
-	{"replace a node", 1, (*world).replaceNode, false},
-	{"limit a quota", 1, (*world).limitQuota, true},
-}, claimActions...)
+// moveActions send replicas from one member or node to another.
+var moveActions = []action{
+	{"change a placement", 3, (*world).replacePool},
+	{"cordon or drain a member", 2, (*world).drainMember},
+	{"cordon a node", 1, (*world).cordonNode},
+	{"fail a node", 2, (*world).failNode},
+	{"fail all nodes", 1, (*world).failAllNodes},
+}
+
+var userActions = slices.Concat([]action{
+	{"create a Pool", 2, (*world).createPool},
+	{"scale a Pool", 4, (*world).scalePool},
+	{"change a template", 3, (*world).rollOut},
+	{"delete a Pool", 1, (*world).deletePool},
+	{"drain a member by force", 1, (*world).forceDrain},
+	{"remove a member", 1, (*world).removeMember},
+	{"kill a pod", 5, (*world).killPod},
+	{"make a pod unready", 2, (*world).ailPod},
+	{"complete a replica", 2, (*world).completeReplica},
+	{"replace a node", 1, (*world).replaceNode},
+	{"limit a quota", 1, (*world).limitQuota},
+}, moveActions, claimActions)
 
 var systemFaults = []action{
-	{"crash", 3, (*world).crash, true},
-	{"stop a process", 1, (*world).stopProcess, true},
-	{"pause a process", 2, (*world).pauseProcess, true},
-	{"start a second leader", 4, (*world).deposeLeader, true},
-	{"stall a watch", 4, (*world).stallWatch, true},
-	{"break a watch", 2, (*world).breakWatch, true},
-	{"fail the calls for a kind", 3, (*world).failKind, true},
-	{"cut a member off", 3, (*world).partition, true},
-	{"stop a member's API server", 1, (*world).stopMemberAPI, true},
-	{"stop the hub's API server", 1, (*world).stopHubAPI, true},
-	{"replace the hub", 1, (*world).replaceHub, false},
+	{"crash", 3, (*world).crash},
+	{"stop a process", 1, (*world).stopProcess},
+	{"pause a process", 2, (*world).pauseProcess},
+	{"start a second leader", 4, (*world).deposeLeader},
+	{"stall a watch", 4, (*world).stallWatch},
+	{"break a watch", 2, (*world).breakWatch},
+	{"fail the calls for a kind", 3, (*world).failKind},
+	{"cut a member off", 3, (*world).partition},
+	{"stop a member's API server", 1, (*world).stopMemberAPI},
+	{"stop the hub's API server", 1, (*world).stopHubAPI},
+	{"replace the hub", 1, (*world).replaceHub},
 }
 
 // drawActions picks what one storm is made of. Each leaves out much of all there is, since a few kinds of fault
 // that meet often find more than all kinds that meet seldom.
-func (w *world) drawActions(gentle bool) (menu []action) {
+func (w *world) drawActions(from []action) (menu []action) {
 	kept := dice.Pick(w.Dice, 0.3, 0.6)
-	for _, a := range slices.Concat(userActions, systemFaults) {
-		if gentle && a.gentle && w.Dice.Chance(0.7) || !gentle && w.Dice.Chance(kept) {
+	for _, a := range from {
+		if w.Dice.Chance(kept) {
 			menu = append(menu, slices.Repeat([]action{a}, a.weight)...)
 		}
 	}
-	if !gentle && w.Dice.Chance(0.5) {
-		menu = slices.Concat(menu, slices.Repeat(claimActions, 4))
-	}
-	return append(menu, userActions[0])
+	theme := dice.Pick(w.Dice, nil, claimActions, claimActions, moveActions)
+	return slices.Concat(menu, slices.Repeat(theme, 4), userActions[:1])
 }
 
 func (w *world) drawWeather() runner.Weather {

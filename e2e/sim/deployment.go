@@ -77,10 +77,10 @@ func (d *deployment) pause() (resume func()) {
 func (d *deployment) depose() (resume func()) {
 	former, wake := d.leader, d.pause()
 	d.formers++
+	former.Deposed = true
 	d.start()
 	return func() {
 		wake()
-		d.w.checker.Disturb() // Its counts may be old, and the hub believes them.
 		d.w.Clock.After(dice.Pick(d.w.Dice, 10*time.Second, d.w.Dice.Delay(time.Millisecond, 10*time.Second)), func() {
 			d.w.logf("%s steps down", former.Name)
 			d.formers--

@@ -64,6 +64,7 @@ func (w *world) breakWatch() { w.anyDeployment().leader.BreakWatch() }
 func (w *world) sever(what string, links ...*runner.Link) (restore func()) {
 	state := dice.Pick(w.Dice, runner.Cut, runner.Refused)
 	w.logf("%s is down (%v)", what, state)
+	cure := w.checker.Fault()
 	var severed []*runner.Link
 	for _, l := range links {
 		if l.State() == runner.Up {
@@ -73,6 +74,7 @@ func (w *world) sever(what string, links ...*runner.Link) (restore func()) {
 	}
 	return func() {
 		w.logf("%s is up", what)
+		cure()
 		for _, l := range severed {
 			l.Set(runner.Up)
 		}
@@ -202,16 +204,17 @@ func (w *world) completeReplica() {
 	})
 }
 
+func (w *world) editMember(name string, spec atoll.MemberSpec) {
+	if obj := apiserver.Get[*atoll.Member](w.hubServer, "", name); obj != nil {
+		edit(w.hubServer, obj, func(m *atoll.Member) { m.Spec = spec })
+	}
+}
+
 func (w *world) setMember(spec atoll.MemberSpec) {
 	name := w.anyMember().Name
-	set := func(spec atoll.MemberSpec) {
-		if obj := apiserver.Get[*atoll.Member](w.hubServer, "", name); obj != nil {
-			edit(w.hubServer, obj, func(m *atoll.Member) { m.Spec = spec })
-		}
-	}
-	set(spec)
+	w.editMember(name, spec)
 	if w.Dice.Chance(0.7) {
-		w.eventually(func() { set(atoll.MemberSpec{}) })
+		w.eventually(func() { w.editMember(name, atoll.MemberSpec{}) })
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
 // probe takes a few single actions in a settled fleet, where no other event can make up for a lost wake-up.
@@ -19,13 +20,15 @@ func (w *world) probe() {
 	for range 2 {
 		w.logf("===== probe")
 		w.audits = true
-		switch w.Dice.IntN(6) {
+		switch w.Dice.IntN(7) {
 		case 0:
 			w.killOnePod()
 		case 1:
 			w.preemptSlowly()
 		case 2:
 			w.expectAnswer()
+		case 3:
+			w.drainDuringFailure()
 		default:
 			w.perform(dice.Pick(w.Dice, userActions...))
 		}
@@ -67,6 +70,29 @@ func (w *world) killOnePod() {
 	}
 }
 
+// drainDuringFailure drains one member while another has lost its nodes or its link, so that healthy replicas move
+// during a failover.
+func (w *world) drainDuringFailure() {
+	failing, drained := w.anyMember(), apiserver.Get[*atoll.Member](w.hubServer, "", w.anyMember().Name)
+	if drained == nil || drained.Name == failing.Name {
+		return
+	}
+	w.logf("== drain %s while %s fails", drained.Name, failing.Name)
+	if w.Dice.Chance(0.5) {
+		defer w.sever("the link of "+failing.Name, failing.uplink)()
+		w.runFor(w.Dice.Delay(15*time.Second, silence))
+	} else {
+		for _, n := range failing.Nodes() {
+			failing.FailNode(n.Name, false)
+			defer failing.HealNode(n.Name)
+		}
+		w.runFor(w.Dice.Delay(10*time.Millisecond, 10*time.Second))
+	}
+	w.editMember(drained.Name, atoll.MemberSpec{Drain: dice.Pick(w.Dice, atoll.DrainIdle, atoll.DrainForce)})
+	w.runFor(10 * time.Second)
+	w.editMember(drained.Name, drained.Spec)
+}
+
 // expectAnswer checks that a new Claim is Bound within a second, or says why not.
 func (w *world) expectAnswer() {
 	s := dice.Pick(w.Dice, w.hubServer, w.anyMember().Server)
@@ -88,7 +114,7 @@ func (w *world) preemptSlowly() {
 			return
 		}
 		w.logf("== preempt %s slowly", victim.Name)
-		w.Weather.Latency = time.Second
+		w.spoil(runner.Weather{Latency: time.Second, Lag: runner.Fair.Lag})
 		w.addClaim(s, atoll.ClaimSpec{
 			Pool: pool.Name, Replicas: ptr.To(pool.Status.AvailableReplicas + 1), Priority: 9, PreemptionPolicy: atoll.PreemptLowerPriority,
 		})

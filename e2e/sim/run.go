@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -95,13 +96,24 @@ const ampleCPUs = 1000
 // storm takes many actions, some of them close enough together to race, in bad weather.
 func (w *world) storm() {
 	w.logf("===== storm")
-	w.Weather = w.drawWeather()
-	menu := w.drawActions(w.Clock.Elapsed() > silence && w.Dice.Chance(0.4)) // A gentle storm is for a fleet that has settled.
+	from := userActions
+	// In a storm of users and nodes alone, every process hears of everything at once, so excuses are at their shortest.
+	if w.Dice.Chance(0.8) {
+		w.spoil(w.drawWeather())
+		from = slices.Concat(userActions, systemFaults)
+	}
+	menu := w.drawActions(from)
 	for range w.Dice.Between(10, 45) {
 		w.perform(dice.Pick(w.Dice, menu...))
 		w.runFor(dice.Pick(w.Dice, w.Dice.Delay(time.Millisecond, 200*time.Millisecond), w.Dice.Delay(200*time.Millisecond, 12*time.Second)))
 		w.audit(0.2)
 	}
+}
+
+// spoil sets the weather until the faults stop.
+func (w *world) spoil(weather runner.Weather) {
+	cure := w.checker.Fault()
+	w.Weather, w.cures = weather, append(w.cures, &cure)
 }
 
 // calm ends every fault.

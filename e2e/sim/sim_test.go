@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"k8s.io/client-go/util/workqueue"
+
+	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
 )
 
 var (
@@ -70,7 +72,7 @@ func checkReach(t *testing.T, seen map[string]int) {
 		"Claim Starting", "Claim NoEligibleMember", "Claim Unsatisfiable", "Claim Preempting", "Claim Preempted",
 		"Claim ReplicaLost", "Claim MemberUnreachable", "Pool ReplicasReady", "Pool NoRoom", "Pool InvalidTemplate",
 		"Pool RollingOut", "Pool Deleting", "replica Held", "replica Completed", "replica Released", "replica Cleaning",
-		"replica Evicting", "replica Lost", "second page", "orphan",
+		"replica Evicting", "replica Lost", "second page", "orphan", check.FloorInFailover,
 	}
 	for _, a := range slices.Concat(userActions, systemFaults) {
 		want = append(want, a.name)

@@ -76,6 +76,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 		Served:  w.served, Passed: w.passed, Overslept: w.overslept,
 	}
 	w.checker = check.New(w.Clock.Now)
+	w.checker.Reached = func(what string) { w.result.Seen[what]++ }
 	w.newHub()
 	w.hubLink = runner.NewLink(w.hubServer)
 	for i := range dice.Pick(w.Dice, 1, 2, 2, 2, 3, 3, 3, 4) {
@@ -93,6 +94,18 @@ func (w *world) newServer() *apiserver.Server {
 	return s
 }
 
+// writer returns who is making the present write.
+func (w *world) writer() check.Writer {
+	switch {
+	case w.Actor == nil:
+		return check.Outsider
+	case w.Actor.Deposed:
+		return check.FormerLeader
+	default:
+		return check.Leader
+	}
+}
+
 func (w *world) newHub() {
 	s := w.newServer()
 	w.hubServer = s
@@ -100,7 +113,7 @@ func (w *world) newHub() {
 	s.Observe(func(c apiserver.Change) {
 		if s == w.hubServer {
 			w.record("hub", c)
-			w.fail(w.checker.OnHub(c, w.Actor != nil))
+			w.fail(w.checker.OnHub(c, w.writer()))
 		}
 	})
 	create(s, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
@@ -112,7 +125,7 @@ func (w *world) addMember(name, region string) {
 	aged := w.Dice.Chance(0.5)
 	m.Server.Observe(func(c apiserver.Change) {
 		w.record(name, c)
-		w.fail(w.checker.OnMember(m.Cluster, c, w.Actor != nil))
+		w.fail(w.checker.OnMember(m.Cluster, c, w.writer()))
 		if share, ok := c.New.(*work.Share); ok && c.Old == nil && aged {
 			w.Clock.After(0, func() { w.age(m, share) })
 		}

@@ -63,7 +63,7 @@ func (c *Checker) count(s *share, g *group) {
 	}
 	labels := g.pods[0].Labels
 	claimed := labels[atoll.LabelClaimUID] != ""
-	g.ready = !slices.ContainsFunc(c.revisions[s.Spec.Pool.Name+"/"+labels[atoll.LabelRevision]], func(role atoll.Role) bool {
+	g.ready = !slices.ContainsFunc(c.rolesOf(g.pods[0]), func(role atoll.Role) bool {
 		return readyInstances(s.member, g.pods, role) < role.GetMinAvailable()
 	})
 	s.replicas++
@@ -80,6 +80,11 @@ func (c *Checker) count(s *share, g *group) {
 			s.outdated++
 		}
 	}
+}
+
+// rolesOf returns the roles of the revision that a pod was built from.
+func (c *Checker) rolesOf(pod *corev1.Pod) []atoll.Role {
+	return c.revisions[pod.Labels[atoll.LabelPool]+"/"+pod.Labels[atoll.LabelRevision]]
 }
 
 func readyInstances(m *cluster.Cluster, pods []*corev1.Pod, role atoll.Role) (ready int32) {

@@ -4,6 +4,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -54,14 +55,18 @@ type Checker struct {
 	Members []*cluster.Cluster
 	// Roomy is set once every member has room for all that it could be given.
 	Roomy bool
+	// Reached is told of the rare states in which a check was made.
+	Reached func(what string)
 
-	now func() time.Time
+	horizon
 
 	replicas map[replicaID]*replica
 	claims   map[types.UID]*claim
 	pools    map[poolID]*pool
 	members  map[string]*member
 	serials  map[serialID]*serial
+	// holders has the Claim behind each UID that a Ledger may name: its own, and those of its routes.
+	holders map[types.UID]*claim
 	// revisions holds the roles of every revision that a Share has had, by its Pool and hash.
 	revisions map[string][]atoll.Role
 	// tombstones holds the UIDs of the PoolShards whose shares a hub has ordered away.
@@ -71,27 +76,24 @@ type Checker struct {
 	hubDownSince time.Time
 }
 
-// poolID is a Pool's name. In the simulation, Pools of one name have the same recycle policy and grace periods.
-type poolID struct{ namespace, name string }
+// Writer is who made a write.
+type Writer int
 
-type replicaID struct{ member, namespace, name string }
-
-func (id replicaID) String() string { return id.name + " on " + id.member }
-
-// replica is what is known of a replica from its pods and from the Claims that showed it.
-type replica struct {
-	pool poolID
-	// hurt is set once anything but Atoll has harmed one of its pods or their nodes.
-	hurt bool
-	// user is the last Claim that showed it, and shown is set while it does.
-	user  *claim
-	shown bool
-}
+// The writers.
+const (
+	// Outsider is a user, or a part of Kubernetes.
+	Outsider Writer = iota
+	// Leader is the hub or an agent.
+	Leader
+	// FormerLeader is one that works on beside its successor.
+	FormerLeader
+)
 
 // New returns a Checker that has seen nothing.
 func New(now func() time.Time) *Checker {
 	return &Checker{
-		now: now, replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
+		horizon: horizon{now: now}, holders: map[types.UID]*claim{},
+		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]bool{},
 		revisions: map[string][]atoll.Role{},
 	}
@@ -105,37 +107,47 @@ func entry[K comparable, V any](m map[K]*V, key K) *V {
 	return m[key]
 }
 
+func (c *Checker) cluster(name string) *cluster.Cluster {
+	return c.Members[slices.IndexFunc(c.Members, func(m *cluster.Cluster) bool { return m.Name == name })]
+}
+
 // OnHub checks a write to the hub.
-func (c *Checker) OnHub(change apiserver.Change, byAtoll bool) error {
+func (c *Checker) OnHub(change apiserver.Change, by Writer) error {
 	switch obj := change.New.(type) {
 	case *atoll.Claim:
-		return c.onClaim("", obj, change.Removed, byAtoll)
+		return c.onClaim("", obj, change.Removed, by)
 	case *atoll.Pool:
 		c.onPool(obj, change)
 	case *atoll.Member:
 		c.onMember(obj, change)
+	case *work.MemberReport:
+		if change.Old == nil || change.Removed {
+			c.survey()
+		}
 	case *coordinationv1.Lease:
 		c.onHeartbeat(obj.Namespace)
 	case *work.PoolShard:
-		return c.onShard(obj, change)
+		return c.onShard(obj, change, by)
+	case *work.ClaimRoute:
+		c.holders[obj.UID] = c.claims[obj.Spec.Claim.UID]
 	}
 	return nil
 }
 
 // OnMember checks a write to a member.
-func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, byAtoll bool) error {
+func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, by Writer) error {
 	switch obj := change.New.(type) {
 	case *atoll.Claim:
-		return c.onClaim(m.Name, obj, change.Removed, byAtoll)
+		return c.onClaim(m.Name, obj, change.Removed, by)
 	case *corev1.Pod:
-		return c.onPod(m, obj, change, byAtoll)
+		return c.onPod(m, obj, change, by)
 	case *corev1.Node:
 		c.onNode(m, obj, change.Removed)
 	case *work.Share:
 		return c.onShare(m, obj, change.Removed)
 	case *work.Ledger:
-		if byAtoll {
-			return c.onPage(m, obj, change)
+		if by != Outsider {
+			return c.onPage(m, obj, change, by)
 		}
 	}
 	return nil

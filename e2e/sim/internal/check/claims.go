@@ -2,7 +2,6 @@ package check
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -13,9 +12,14 @@ type claim struct {
 	*atoll.Claim
 	// member is where it was made, or "" for the hub.
 	member string
-	// mayRelease counts the replicas that its user has asked it to give up.
+	// mayRelease counts the replicas that its user has asked it to give up, last at shrunk.
 	mayRelease int32
-	gone       bool
+	shrunk     time.Time
+	// short is while its status shows less than it asks for.
+	short period
+	// robbed is when a Ledger last took a replica from it.
+	robbed time.Time
+	gone   bool
 }
 
 func (cl *claim) String() string {
@@ -26,23 +30,22 @@ func (cl *claim) pool() poolID { return poolID{cl.Namespace, cl.Spec.Pool} }
 
 func (cl *claim) id(r atoll.BoundReplica) replicaID { return replicaID{r.Member, cl.Namespace, r.Name} }
 
-func (c *Checker) onClaim(member string, obj *atoll.Claim, removed, byAtoll bool) error {
+func (c *Checker) onClaim(member string, obj *atoll.Claim, removed bool, by Writer) error {
 	cl := c.claims[obj.UID]
 	if cl == nil {
 		cl = &claim{Claim: obj, member: member}
-		c.claims[obj.UID] = cl
+		c.claims[obj.UID], c.holders[obj.UID] = cl, cl
 	}
-	p, before := entry(c.pools, cl.pool()), cl.Claim
-	if obj.Spec.PreemptionPolicy == atoll.PreemptLowerPriority {
-		p.preemptors = max(p.preemptors, obj.Spec.Priority)
+	before := cl.Claim
+	if !c.unheard(cl.shrunk) {
+		cl.mayRelease = 0
 	}
-	if !byAtoll || obj.Status.Phase != before.Status.Phase {
-		p.steady = nil
+	if fewer := before.Spec.GetReplicas() - obj.Spec.GetReplicas(); fewer > 0 {
+		cl.mayRelease, cl.shrunk = cl.mayRelease+fewer, c.now()
 	}
-	cl.mayRelease += max(0, before.Spec.GetReplicas()-obj.Spec.GetReplicas())
 	if removed {
 		c.forget(cl)
-		if byAtoll && !obj.Status.Phase.Final() {
+		if by != Outsider && !obj.Status.Phase.Final() {
 			return Violated(ClaimedStay, "%v was deleted while %s", cl, obj.Status.Phase)
 		}
 		return nil
@@ -54,8 +57,9 @@ func (c *Checker) onClaim(member string, obj *atoll.Claim, removed, byAtoll bool
 		c.replicas[cl.id(r)].shown = false
 	}
 	cl.Claim = obj
+	cl.short.set(cl.need() > 0 && !obj.Status.Phase.Final(), c.now())
 	for _, r := range obj.Status.Replicas {
-		if err := c.show(cl, r, p); err != nil {
+		if err := c.show(cl, r); err != nil {
 			return err
 		}
 	}
@@ -69,10 +73,11 @@ func (c *Checker) forget(cl *claim) {
 		}
 	}
 	cl.gone = true
+	cl.short.set(false, c.now())
 }
 
 // show records that a Claim's status lists a replica.
-func (c *Checker) show(cl *claim, bound atoll.BoundReplica, p *pool) error {
+func (c *Checker) show(cl *claim, bound atoll.BoundReplica) error {
 	id := cl.id(bound)
 	r := c.replicas[id]
 	switch {
@@ -80,7 +85,7 @@ func (c *Checker) show(cl *claim, bound atoll.BoundReplica, p *pool) error {
 		return Violated(StatusIsTrue, "%v shows %v, which is no replica of its Pool", cl, id)
 	case r.shown:
 		return Violated(OneHolder, "%v shows %v, and so does %v", cl, id, r.user)
-	case r.user == nil || r.user == cl || p.spec.Recycle == atoll.RecycleReuse:
+	case r.user == nil || r.user == cl || c.pools[r.pool].spec.Recycle == atoll.RecycleReuse:
 		r.user, r.shown = cl, true
 		return nil
 	case r.user.Name == cl.Name && r.user.member == cl.member:
@@ -105,56 +110,26 @@ func (c *Checker) checkProgress(cl *claim, next *atoll.Claim) error {
 	case next.Spec.Together && len(members) > 1:
 		return Violated(StatusIsTrue, "%v is together, and shows replicas on several members", cl)
 	case next.Spec.Together && before.BoundAt == nil && len(after.Replicas) > 0 && after.ObservedGeneration == 1 &&
-		next.Generation == 1 && len(after.Replicas)+len(after.Completed) < int(next.Spec.GetReplicas()) && !c.troubled(cl):
+		next.Generation == 1 && len(after.Replicas)+len(after.Completed) < int(next.Spec.GetReplicas()) && !c.unheard(cl.robbed):
 		return Violated(StatusIsTrue, "%v is together, and was first shown a part of its replicas", cl)
 	case after.ObservedGeneration == next.Generation && len(after.Replicas) > len(before.Replicas) &&
 		len(after.Replicas) > int(next.Spec.GetReplicas()):
 		return Violated(StatusIsTrue, "%v shows more replicas than it asks for", cl)
 	case after.Phase == atoll.ClaimExpired && (after.ExpiresAt == nil || c.now().Before(after.ExpiresAt.Time)):
 		return Violated(ClaimedStay, "%v expired early", cl)
-	case after.Phase == atoll.ClaimExpired, after.Phase == atoll.ClaimFailed && after.LostReplicas == before.LostReplicas:
-		return nil
+	case after.Phase == atoll.ClaimFailed && before.Phase != after.Phase && !cl.mayFail(after, c.now()):
+		return Violated(ClaimedStay, "%v failed, with no loss under onLoss Fail and no bindTimeout that ran out", cl)
 	}
-
-	var missing, excused int32
-	for _, r := range before.Replicas {
-		i := slices.IndexFunc(after.Replicas, func(kept atoll.BoundReplica) bool { return kept.Name == r.Name })
-		if slices.Contains(after.Completed, r.Name) || i >= 0 && !slices.ContainsFunc(r.Pods, func(pod atoll.BoundPod) bool {
-			return !slices.Contains(after.Replicas[i].Pods, pod)
-		}) {
-			continue
-		}
-		missing++
-		if c.mayLose(cl, cl.id(r)) || cl.member == "" && c.mayGiveUp(r.Member, c.pools[cl.pool()]) {
-			excused++
-		}
-	}
-	lost := after.LostReplicas - before.LostReplicas
-	if lost > excused {
-		return Violated(ClaimedStay, "%v lost a replica that nothing had harmed: %s", cl, after.LastLoss.Message)
-	}
-	if after.Phase.Final() {
-		return nil
-	}
-	if cl.mayRelease -= missing - lost; cl.mayRelease < 0 {
-		return Violated(ClaimedStay, "%v stopped showing a replica or an address, without a loss or a release", cl)
-	}
-	return nil
+	return c.checkLosses(cl, next)
 }
 
-// troubled reports whether any replica of a Claim's Pool was harmed or may have been preempted.
-func (c *Checker) troubled(cl *claim) bool {
-	p := c.pools[cl.pool()]
-	return p.hurt || p.preemptors > cl.Spec.Priority
-}
-
-// mayLose reports whether there is a cause, besides a silent member, for a Claim to lose a replica.
-func (c *Checker) mayLose(cl *claim, id replicaID) bool {
-	if c.replicas[id].hurt || entry(c.members, id.member).evicted || c.pools[cl.pool()].preemptors > cl.Spec.Priority {
+// mayFail reports whether a Claim has a cause to end as Failed.
+func (cl *claim) mayFail(next *atoll.ClaimStatus, now time.Time) bool {
+	if cl.Spec.OnLoss == atoll.OnLossFail && next.LostReplicas > 0 {
 		return true
 	}
-	// These Claims give up what is left once they have lost a part.
-	return (cl.Spec.Together || cl.Spec.OnLoss == atoll.OnLossFail) && c.pools[cl.pool()].hurt
+	timeout := cl.Spec.BindTimeout
+	return timeout != nil && cmp.Or(cl.Status.Phase, atoll.ClaimPending) == atoll.ClaimPending && now.Sub(cl.CreationTimestamp.Time) >= timeout.Duration
 }
 
 func (cl *claim) expired(now time.Time) bool {

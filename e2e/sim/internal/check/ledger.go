@@ -22,10 +22,14 @@ type serial struct {
 	// holder is the last one, until the replica has been cleaned.
 	holder  types.UID
 	removed bool
+	state   work.ReplicaState
+	// pool is the UID of its share's Pool. replica is nil until a pod has been made for it.
+	pool    types.UID
+	replica *replica
 }
 
 // onPage checks that a record's holder is never overwritten, and that a removal is final.
-func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver.Change) error {
+func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver.Change, by Writer) error {
 	owner := page.OwnerReferences[0]
 	share := apiserver.Get[*work.Share](m.Server, page.Namespace, owner.Name)
 	if share == nil || share.UID != owner.UID {
@@ -38,14 +42,17 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 	if old, ok := change.Old.(*work.Ledger); ok {
 		for _, r := range old.Spec.Replicas {
 			if !slices.ContainsFunc(records, func(kept work.Replica) bool { return kept.Serial == r.Serial }) {
-				entry(c.serials, serialID{share.UID, r.Serial}).removed = true
+				s := entry(c.serials, serialID{share.UID, r.Serial})
+				s.removed = true
+				c.onDrop(s, by)
 			}
 		}
 	}
 	for _, r := range records {
 		s := entry(c.serials, serialID{share.UID, r.Serial})
-		if r.State == work.Evicting {
-			entry(c.pools, poolID{share.Namespace, share.Spec.Pool.Name}).steady = nil
+		s.pool = share.Spec.Pool.UID
+		if err := c.onState(s, &r); err != nil {
+			return err
 		}
 		switch gone := r.State == work.Lost || r.State == work.Evicting; {
 		case s.removed && !gone && (r.Proven || r.Holder != nil):
@@ -64,6 +71,33 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 		}
 	}
 	return nil
+}
+
+// onState follows a record from one state to the next.
+func (c *Checker) onState(s *serial, record *work.Replica) error {
+	was := s.state
+	if s.state = record.State; was != work.Held || s.state == work.Held {
+		return nil
+	}
+	c.pools[s.replica.pool].unclaim()
+	if s.state != work.Cleaning {
+		c.spend(s.replica)
+	}
+	if s.state == work.Lost || s.state == work.Evicting {
+		return c.checkTaking(s.replica, record)
+	}
+	return nil
+}
+
+// onDrop lowers the floor by a replica that its holder has used up, or that a former leader removes on an old order.
+func (c *Checker) onDrop(s *serial, by Writer) {
+	if s.state == work.Held {
+		c.pools[s.replica.pool].unclaim()
+	}
+	if s.replica != nil && (s.state == work.Held || s.state == work.Released || by == FormerLeader) {
+		c.spend(s.replica)
+	}
+	s.state = work.Lost
 }
 
 // onShare checks that only a tombstone ends a share.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,12 +18,19 @@ type member struct {
 	// heard is when its Lease last changed, and downtime the hub's at that time.
 	heard    time.Time
 	downtime time.Duration
-	// silence is the longest that its Lease has stood still, while the hub could be reached, since the fleet was steady.
-	silence time.Duration
+	// silences are those that have ended, and whose end the hub may not have heard of.
+	silences []silence
 	// unwatched is set if a hub has started since it was heard. That one cannot know whether the API server was down.
 	unwatched bool
-	// evicted and deleted are set if, since the fleet was steady, it has been under a forced drain or being deleted.
-	evicted, deleted bool
+	// forced is while it is under a forced drain, and deleted while it is being deleted or gone, since deletedAt.
+	forced, deleted period
+	deletedAt       time.Time
+}
+
+// silence is a time in which a member's Lease stood still while the hub could be reached.
+type silence struct {
+	length time.Duration
+	ended  time.Time
 }
 
 func (c *Checker) onMember(obj *atoll.Member, change apiserver.Change) {
@@ -30,24 +38,20 @@ func (c *Checker) onMember(obj *atoll.Member, change apiserver.Change) {
 	if change.Old == nil && m.heard.IsZero() {
 		m.heard = c.now()
 	}
-	for _, p := range c.pools {
-		if p.everSelected != nil && selects(p.spec.Placement.MemberSelector, obj) {
-			p.everSelected[obj.Name] = true
-		}
+	deleted := change.Removed || obj.DeletionTimestamp != nil
+	if deleted && !c.believed(m.deleted) {
+		m.deletedAt = c.now().Truncate(time.Second)
 	}
-	if obj.Spec.Drain == atoll.DrainForce {
-		m.evicted = true
-		c.Disturb()
-	}
-	m.deleted = m.deleted || change.Removed || obj.DeletionTimestamp != nil
-	c.excuseDepartures()
+	m.deleted.set(deleted, c.now())
+	m.forced.set(obj.Spec.Drain == atoll.DrainForce && !change.Removed, c.now())
+	c.survey()
 }
 
 // mayGiveUp reports whether the hub may give up a Pool's claimed replicas on a member. A Member that is deleted is let go
 // as soon as it is silent, which the least patient Pool decides.
 func (c *Checker) mayGiveUp(name string, p *pool) bool {
 	grace := p.spec.Failover.GetClaimGracePeriod()
-	if entry(c.members, name).deleted {
+	if c.believed(entry(c.members, name).deleted) {
 		for _, other := range c.pools {
 			grace = min(grace, other.spec.Failover.GetMemberGracePeriod())
 		}
@@ -57,7 +61,9 @@ func (c *Checker) mayGiveUp(name string, p *pool) bool {
 
 func (c *Checker) onHeartbeat(name string) {
 	m := entry(c.members, name)
-	m.silence = c.longestSilence(m)
+	c.spendAbandoned(c.cluster(name))
+	last := silence{c.silenceOf(m), c.now()}
+	m.silences = append(slices.DeleteFunc(m.silences, func(s silence) bool { return s.length <= last.length || !c.unheard(s.ended) }), last)
 	m.heard, m.downtime, m.unwatched = c.now(), c.downtime(), false
 }
 
@@ -83,16 +89,30 @@ func (c *Checker) downtime() time.Duration {
 	return c.hubDowntime + c.now().Sub(c.hubDownSince)
 }
 
-func (c *Checker) longestSilence(m *member) time.Duration {
+// silenceOf returns how long a member has now been silent.
+func (c *Checker) silenceOf(m *member) time.Duration {
 	if m.unwatched {
-		return max(m.silence, c.now().Sub(m.heard))
+		return c.now().Sub(m.heard)
 	}
-	return max(m.silence, c.now().Sub(m.heard)-(c.downtime()-m.downtime))
+	return c.now().Sub(m.heard) - (c.downtime() - m.downtime)
 }
 
-// wasSilent allows a second, since the start of a silence is stored in whole seconds.
+// wasSilent reports whether the hub may believe that a member has been silent for a grace period. It allows a second,
+// since the start of a silence is stored in whole seconds.
 func (c *Checker) wasSilent(name string, grace time.Duration) bool {
-	return c.longestSilence(entry(c.members, name)) >= grace-time.Second
+	m := entry(c.members, name)
+	grace -= time.Second
+	return c.silenceOf(m) >= grace || slices.ContainsFunc(m.silences, func(s silence) bool { return s.length >= grace && c.unheard(s.ended) })
+}
+
+// reporting reports whether the hub has a member's report, and no Pool can take it to be silent.
+func (c *Checker) reporting(name string) bool {
+	for _, p := range c.pools {
+		if c.wasSilent(name, p.spec.Failover.GetMemberGracePeriod()) {
+			return false
+		}
+	}
+	return slices.ContainsFunc(apiserver.List[*work.MemberReport](c.Hub), func(r *work.MemberReport) bool { return r.Namespace == name })
 }
 
 // ReplaceHub records that a new hub, which knows nothing, has taken the place of the old one.
@@ -103,11 +123,19 @@ func (c *Checker) ReplaceHub(hub *apiserver.Server) {
 			c.forget(cl)
 		}
 	}
-	c.Disturb()
+	for _, p := range c.pools {
+		p.floor = nil
+	}
+	for _, m := range c.members {
+		m.forced.set(false, c.now())
+	}
 }
 
 // onShard records tombstones, and checks that a Pool reaches only members that it has selected.
-func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change) error {
+func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Writer) error {
+	if old, ok := change.Old.(*work.PoolShard); ok && by == FormerLeader {
+		c.onStaleShard(old, shard)
+	}
 	if shard.DeletionTimestamp != nil {
 		c.tombstones[cmp.Or(shard.Spec.Removes, shard.UID)] = true
 	}
@@ -121,9 +149,9 @@ func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change) error 
 	return nil
 }
 
-func selects(selector *metav1.LabelSelector, m *atoll.Member) bool {
+func selects(selector *metav1.LabelSelector, memberLabels labels.Set) bool {
 	s, err := metav1.LabelSelectorAsSelector(selector)
-	return selector == nil || err == nil && s.Matches(labels.Set(m.Labels))
+	return selector == nil || err == nil && s.Matches(memberLabels)
 }
 
 // AgentCall checks that a call by a member's agent to the hub stays within what is the agent's own.

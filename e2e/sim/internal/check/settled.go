@@ -29,7 +29,7 @@ func (c *Checker) Settled(silent string) error {
 		if err := c.SettledAlone(m); err != nil {
 			return err
 		}
-		if err := checkServices(m, own); err != nil && c.Roomy {
+		if err := c.checkServices(m, own); err != nil && c.Roomy {
 			return err
 		}
 		shares = append(shares, own...)
@@ -144,7 +144,7 @@ func (c *Checker) checkPool(obj *atoll.Pool, shares []*share, silent string) err
 	}
 	for _, s := range shares {
 		m := apiserver.Get[*atoll.Member](c.Hub, "", s.member.Name)
-		if s.idle > 0 && m != nil && (m.Spec.Drain == atoll.DrainIdle || !selects(obj.Spec.Placement.MemberSelector, m)) {
+		if s.idle > 0 && m != nil && (m.Spec.Drain == atoll.DrainIdle || !selects(obj.Spec.Placement.MemberSelector, m.Labels)) {
 			return Violated(blame, "%s keeps idle replicas on %s, which it should leave", name, m.Name)
 		}
 	}
@@ -172,11 +172,11 @@ func (c *Checker) openMembers(obj *atoll.Pool, silent string) (open []string) {
 		member := apiserver.Get[*atoll.Member](c.Hub, "", m.Name)
 		if member == nil || member.DeletionTimestamp != nil || m.Name == silent || !admits(m, obj.Namespace) ||
 			member.Spec.Cordon || cmp.Or(member.Spec.Drain, atoll.DrainNone) != atoll.DrainNone ||
-			!selects(obj.Spec.Placement.MemberSelector, member) {
+			!selects(obj.Spec.Placement.MemberSelector, member.Labels) {
 			continue
 		}
 		if !slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool {
-			return selects(p.Selector, member) && (p.MaxReplicas != nil || p.GetWeight() == 0)
+			return selects(p.Selector, member.Labels) && (p.MaxReplicas != nil || p.GetWeight() == 0)
 		}) {
 			open = append(open, m.Name)
 		}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 )
 
@@ -25,12 +26,17 @@ func (cl *claim) need() int {
 	return int(cl.Spec.GetReplicas() - cl.Status.BoundReplicas - cl.Status.CompletedReplicas)
 }
 
+// least returns the fewest replicas that a short Claim can be given at once.
+func (cl *claim) least() int {
+	if cl.Spec.Together {
+		return cl.need()
+	}
+	return 1
+}
+
 // checkWaiting checks that no Claim waits for what it could have. Who goes first among several is left to unit tests.
 func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, blame Promise) error {
 	live, short := c.claimsOf(obj)
-	if len(short) > 1 && slices.ContainsFunc(short, func(cl *claim) bool { return cl.Spec.Together }) {
-		return nil // The first in line may be reserving what is idle.
-	}
 	// A Pool whose Claims hold more than it may have would not replace an evicted replica, so nothing may be evicted.
 	replaces := obj.Status.ClaimedReplicas <= ptr.Deref(obj.Spec.MaxReplicas, obj.Spec.GetReplicas())
 	for _, cl := range short {
@@ -38,15 +44,11 @@ func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, 
 		if len(reach) == 0 || cl.Spec.GetReplicas() > max(obj.Spec.GetReplicas(), obj.Status.DesiredReplicas) {
 			continue
 		}
-		wanted := 1
-		if cl.Spec.Together {
-			wanted = cl.need()
-		}
 		for _, s := range shares {
-			if !slices.Contains(reach, s.member.Name) {
+			if !slices.Contains(reach, s.member.Name) || c.reserved(s, cl) {
 				continue
 			}
-			if s.idle >= wanted {
+			if s.idle >= cl.least() {
 				return Violated(blame, "%v waits, though %s has %d idle replicas", cl, s.member.Name, s.idle)
 			}
 			if len(short) == 1 && replaces && s.idle+evictable(cl, live, s) >= cl.need() {
@@ -60,11 +62,39 @@ func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, 
 	return nil
 }
 
+// before reports whether a Claim is ahead of another in line: by priority, then age, then UID.
+func (cl *claim) before(other *claim) bool {
+	return cmp.Or(cmp.Compare(other.Spec.Priority, cl.Spec.Priority),
+		cl.CreationTimestamp.Compare(other.CreationTimestamp.Time), cmp.Compare(cl.UID, other.UID)) < 0
+}
+
+// waitsOn reports whether a Claim has asked a share for more than it has given.
+func (c *Checker) waitsOn(cl *claim, s *share) bool {
+	if cl.member != "" {
+		return cl.short.open && cl.Status.Source.UID == s.UID
+	}
+	return slices.ContainsFunc(apiserver.List[*work.ClaimRoute](c.Hub), func(r *work.ClaimRoute) bool {
+		return r.Spec.Claim.UID == cl.UID && r.Spec.Shard == s.Spec.Shard.UID && int(r.Spec.Replicas) > len(r.Status.Replicas)+len(r.Status.Completed)
+	})
+}
+
+// reserved reports whether a share keeps its idle replicas from a Claim, for a together Claim that is ahead of it in
+// that member's line, and could be whole there once it has more.
+func (c *Checker) reserved(s *share, from *claim) bool {
+	for _, cl := range c.claims {
+		if cl.Spec.Together && cl.short.open && c.waitsOn(cl, s) && (cl.before(from) || !c.waitsOn(from, s)) &&
+			cl.Spec.GetReplicas()-cl.Status.CompletedReplicas <= s.Spec.Limit && selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) {
+			return true
+		}
+	}
+	return false
+}
+
 // reach returns the open members that could serve a Claim.
 func (c *Checker) reach(cl *claim, obj *atoll.Pool, shares []*share, open []string) []string {
 	return slices.DeleteFunc(slices.Clone(open), func(name string) bool {
 		switch {
-		case !selects(cl.Spec.MemberSelector, apiserver.Get[*atoll.Member](c.Hub, "", name)):
+		case !selects(cl.Spec.MemberSelector, apiserver.Get[*atoll.Member](c.Hub, "", name).Labels):
 			return true
 		case cl.member == "":
 			held := len(cl.Status.Replicas) > 0

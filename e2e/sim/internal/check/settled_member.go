@@ -11,7 +11,6 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke"
 )
 
 // SettledAlone checks what a member owes once its faults have stopped, whether or not it can reach the hub: every share
@@ -48,17 +47,13 @@ func (c *Checker) SettledAlone(m *cluster.Cluster) error {
 // checkServed checks that a Claim made on a member does not wait while its share has an idle replica for it.
 func (c *Checker) checkServed(cl *claim, shares []*share) error {
 	i := slices.IndexFunc(shares, func(s *share) bool { return s.UID == cl.Status.Source.UID })
-	if i < 0 || cl.Status.Phase.Final() || cl.need() <= 0 || cl.Spec.MemberSelector != nil {
+	if i < 0 || !cl.short.open {
 		return nil
 	}
-	for _, other := range c.claims {
-		if other.Spec.Together && other.pool() == cl.pool() {
-			return nil // It may be first in line, and reserve what is idle.
-		}
-	}
 	s := shares[i]
-	if s.Spec.Evict || s.Spec.Limit < cl.Spec.GetReplicas() ||
-		!slices.ContainsFunc(records(s), func(r work.Replica) bool { return r.State == work.Idle && r.Proven && r.Since == 0 }) {
+	idle := slices.DeleteFunc(records(s), func(r work.Replica) bool { return r.State != work.Idle || !r.Proven || r.Since != 0 })
+	if len(idle) < cl.least() || s.Spec.Evict || s.Spec.Limit < cl.Spec.GetReplicas() ||
+		!selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) || c.reserved(s, cl) {
 		return nil
 	}
 	return Violated(StandAlone, "%v waits, though Share %s has an idle replica", cl, s.Name)
@@ -146,12 +141,12 @@ func (c *Checker) checkGroup(s *share, g *group, known bool) error {
 	return nil
 }
 
-func checkServices(m *cluster.Cluster, shares []*share) error {
+func (c *Checker) checkServices(m *cluster.Cluster, shares []*share) error {
 	for _, service := range apiserver.List[*corev1.Service](m.Server) {
 		if !slices.ContainsFunc(shares, func(s *share) bool {
 			return slices.ContainsFunc(s.groups, func(g *group) bool { return g.id.name == service.Name }) ||
 				slices.ContainsFunc(records(s), func(r work.Replica) bool {
-					return r.State == work.Completed && spoke.ReplicaName(s.Share, r.Serial) == service.Name
+					return r.State == work.Completed && c.serials[serialID{s.UID, r.Serial}].replica.id.name == service.Name
 				})
 		}) {
 			return Violated(NothingLeaks, "%s: Service %s has no replica", m.Name, service.Name)
@@ -182,7 +177,7 @@ func (c *Checker) checkClaimStatus(cl *claim, silent string) error {
 			}
 			continue
 		}
-		m := c.Members[slices.IndexFunc(c.Members, func(m *cluster.Cluster) bool { return m.Name == r.Member })]
+		m := c.cluster(r.Member)
 		for _, shown := range r.Pods {
 			pod := apiserver.Get[*corev1.Pod](m.Server, cl.Namespace, shown.Name)
 			if pod == nil || pod.Status.PodIP != shown.IP || !m.Serving(pod) && pod.Status.Phase != corev1.PodSucceeded {

@@ -44,6 +44,8 @@ type Process struct {
 	Name string
 	// Member is the member that an agent serves.
 	Member string
+	// Deposed is set once another process has taken its place.
+	Deposed bool
 	// OnCrash is called when the process dies by Crash, and OnFreeze when the Weather has it deposed.
 	OnCrash, OnFreeze func()
 

@@ -1,0 +1,176 @@
+package check
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
+)
+
+// FloorInFailover is reached when make before break is checked while a fault has cost the Pool a replica.
+const FloorInFailover = "a healthy replica removed in a failover"
+
+// departurePatience is how long a deleted Member's idle replicas wait for their replacements.
+const departurePatience = 5 * time.Minute
+
+// floor is how many replicas of a Pool must stay Ready through moves, drains, rollouts and failovers.
+type floor struct {
+	uid types.UID
+	// ready is what the Pool had when the fleet was steady, or the least that it has been asked for since.
+	ready int
+	// claimed is how many of the replicas that Claims held then are still held, at least.
+	claimed int
+	// unavailable is what rollouts allow.
+	unavailable int
+	// spent holds the replicas that were harmed or used up, and misled counts those that former leaders misjudged.
+	// Both lower the floor until the Pool is full again and every process has heard of the last, at lowered.
+	spent   map[*replica]bool
+	misled  int
+	lowered time.Time
+}
+
+// Steady records that the fleet has converged, and holds each Pool to the Ready replicas that it has.
+func (c *Checker) Steady() {
+	for _, obj := range apiserver.List[*atoll.Pool](c.Hub) {
+		if obj.DeletionTimestamp != nil {
+			continue
+		}
+		s := &obj.Status
+		p := c.pools[poolID{obj.Namespace, obj.Name}]
+		// What a buffer keeps for a Claim that waits is no longer wanted once that Claim's member leaves.
+		wanted := max(obj.Spec.GetReplicas(), s.DesiredReplicas-s.WaitingReplicas)
+		p.floor = &floor{uid: obj.UID, ready: int(min(s.ReadyReplicas, wanted)), claimed: int(s.ClaimedReplicas), spent: map[*replica]bool{}}
+		if s.UpdatedReplicas < s.Replicas {
+			p.floor.allowRollout(&obj.Spec)
+		}
+	}
+}
+
+// resize lowers the floor to the least that the Pool can be asked for, after its size or its Claims have changed.
+func (f *floor) resize(spec *atoll.PoolSpec) {
+	size := max(f.claimed, int(spec.GetReplicas()))
+	if b := spec.Buffer; b != nil {
+		size = max(size, min(f.claimed+int(b.Min), limitOf(spec)))
+	}
+	if f.ready = min(f.ready, size); f.unavailable > 0 {
+		f.allowRollout(spec)
+	}
+}
+
+func (f *floor) allowRollout(spec *atoll.PoolSpec) {
+	most := spec.Rollout.GetMaxUnavailable()
+	n, _ := intstr.GetScaledValueFromIntOrPercent(&most, limitOf(spec)-f.claimed, false)
+	if surge := spec.Rollout.GetMaxSurge(); surge.IntValue() == 0 && surge.Type == intstr.Int {
+		n = max(n, 1) // With neither allowed, the rollout could not move.
+	}
+	f.unavailable = max(f.unavailable, n)
+}
+
+// spend lowers a Pool's floor by one replica, if that could have counted as Ready.
+func (c *Checker) spend(r *replica) {
+	if f := c.pools[r.pool].floor; f != nil && r.served {
+		f.spent[r], f.lowered = true, c.now()
+	}
+}
+
+// unclaim records that a Pool has one claimed replica less.
+func (p *pool) unclaim() {
+	if f := p.floor; f != nil {
+		f.claimed = max(0, f.claimed-1)
+		f.resize(&p.spec)
+	}
+}
+
+// mislead lowers a Pool's floor by the replicas that one write of a former leader removed or made up.
+func (c *Checker) mislead(ref work.PoolRef, replicas int) {
+	if f := c.pools[poolID{ref.Namespace, ref.Name}].floor; f != nil && f.uid == ref.UID && replicas > 0 {
+		f.misled, f.lowered = f.misled+replicas, c.now()
+	}
+}
+
+// onStaleShard allows for a former hub that lowers a share, and for a former agent that reports more than is Ready.
+func (c *Checker) onStaleShard(old, shard *work.PoolShard) {
+	if shard.Generation != old.Generation {
+		c.mislead(shard.Spec.Pool, int(old.Spec.Replicas-shard.Spec.Replicas))
+		return
+	}
+	for _, s := range c.shares(c.cluster(shard.Namespace)) {
+		if s.Spec.Shard.UID == shard.UID {
+			c.mislead(shard.Spec.Pool, int(shard.Status.Ready)-s.ready)
+		}
+	}
+}
+
+// abandoned reports whether the hub may count on none of a Pool's replicas on a member: it was silent for too long, or
+// its Member is deleted and has waited long enough or has no successor.
+func (c *Checker) abandoned(name string, p *pool) bool {
+	m := entry(c.members, name)
+	return c.wasSilent(name, p.spec.Failover.GetMemberGracePeriod()) ||
+		c.believed(m.deleted) && (c.now().Sub(m.deletedAt) >= departurePatience || c.believed(p.homeless))
+}
+
+// spendAbandoned lowers the floors by the replicas on a member that the hub may have given up.
+func (c *Checker) spendAbandoned(m *cluster.Cluster) {
+	for id, p := range c.pools {
+		if p.floor == nil || !c.abandoned(m.Name, p) {
+			continue
+		}
+		p.floor.claimed = 0
+		p.floor.resize(&p.spec)
+		for _, pod := range m.Pods() {
+			if r := c.replicas[idOf(m, pod)]; r.pool == id && pod.DeletionTimestamp == nil {
+				c.spend(r)
+			}
+		}
+	}
+}
+
+// checkFloor checks, after Atoll has deleted a pod, that its Pool still has the Ready replicas that it must.
+func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.Pod) error {
+	p := c.pools[r.pool]
+	f := p.floor
+	if f == nil || !from.Serving(deleted) || c.serials[serialOf(deleted)].pool != f.uid {
+		return nil
+	}
+	if c.survey(); c.abandoned(from.Name, p) {
+		c.spend(r)
+	}
+	ready := 0
+	for _, m := range c.Members {
+		c.spendAbandoned(m)
+		for _, s := range c.shares(m) {
+			if s.Spec.Pool.UID == f.uid {
+				ready += s.ready
+			}
+		}
+	}
+	if ready >= f.ready && !c.unheard(f.lowered) {
+		f.misled = 0
+		for spent := range f.spent {
+			if !c.believed(spent.harm) || !slices.ContainsFunc(c.cluster(spent.id.member).Pods(), spent.owns) {
+				delete(f.spent, spent)
+			}
+		}
+	}
+	for spent := range f.spent {
+		if spent.harm.open && !f.spent[r] {
+			c.Reached(FloorInFailover)
+		}
+	}
+	if least := f.ready - f.unavailable - len(f.spent) - f.misled; ready < least {
+		return Violated(MakeBeforeBreak, "deleting pod %s left Pool %s with %d Ready replicas, and it must keep %d (%d, less %d for a rollout, %d harmed or used up and %d for former leaders)",
+			deleted.Name, r.pool.name, ready, least, f.ready, f.unavailable, len(f.spent), f.misled)
+	}
+	return nil
+}
+
+func (r *replica) owns(pod *corev1.Pod) bool {
+	return pod.Labels[atoll.LabelReplica] == r.id.name && pod.DeletionTimestamp == nil
+}
