@@ -30,7 +30,18 @@ fleet-programs: build ## Get Kubernetes, etcd and kwok into the cache
 .PHONY: test
 test: fleet-programs ## Run the unit, property and multi-cluster tests
 	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m $(TESTFLAGS) $(PKG)
-	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) .)
+	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
+
+# $(call each_release,command) runs the command for each release in hack/releases.txt, whose folder is $$release.
+each_release = releases=$$(hack/releases.sh) && printf '%s\n' "$$releases" | while IFS= read -r release; do [ -z "$$release" ] || $(1) || exit; done
+
+.PHONY: test-upgrade
+test-upgrade: fleet-programs ## Upgrade a busy local fleet from each release to this checkout
+	@$(call each_release,ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -tags=upgrade -count=1 -timeout=20m -v ./e2e/upgrade -upgrade.from="$$release/bin/atoll")
+
+.PHONY: check-compat
+check-compat: build ## Fail on a break in the Go API, CRDs, commands, JSON, metrics or chart values of a release
+	@$(call each_release,go run -C hack/compat . "$$release" "$(CURDIR)")
 
 IMAGE ?= localhost/atoll:dev
 IMAGE_PLATFORMS ?= linux/amd64 linux/arm64

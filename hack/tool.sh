@@ -16,12 +16,9 @@ case $name in
   *) echo "hack/tool.sh: no tool is called '$name'" >&2; exit 2 ;;
 esac
 
-case $(uname) in
-  Darwin) user_cache=$HOME/Library/Caches ;;
-  *) user_cache=${XDG_CACHE_HOME:-$HOME/.cache} ;;
-esac
-mkdir -p "${ATOLL_CACHE:=$user_cache/atoll}/tools"
-dir=$(cd "$ATOLL_CACHE" && pwd)/tools/$name-$version
+source "$(dirname "$0")/cache.sh"
+mkdir -p "$cache/tools"
+dir=$cache/tools/$name-$version
 
 from_conda() {
   [ -n "$conda" ] && command -v micromamba >/dev/null &&

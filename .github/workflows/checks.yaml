@@ -20,11 +20,13 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          # The releases in hack/releases.txt are built from the history.
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
       - uses: actions/cache@v4
         with:
           path: ~/.cache/atoll
-          key: checks-${{ hashFiles('hack/tool.sh', 'e2e/fleet/binaries/**') }}
+          key: checks-${{ hashFiles('hack/tool.sh', 'hack/releases.txt', 'e2e/fleet/binaries/**') }}
       - run: .ci/run

@@ -45,7 +45,7 @@ func (f *Fleet) Start(ctx context.Context, process string, flags ...string) erro
 // Run runs any long-lived atoll command, such as a hosted agent, as a process of the fleet. It sets POD_NAME to the
 // process's name and adds the flags for metrics, health and pprof. It returns when the process answers /healthz.
 func (f *Fleet) Run(ctx context.Context, process string, args ...string) error {
-	atoll, err := findAtoll(f.state.Options.Atoll)
+	atoll, err := f.atollOf(strings.TrimSuffix(process, secondSuffix))
 	if err != nil {
 		return err
 	}

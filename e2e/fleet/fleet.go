@@ -3,8 +3,6 @@
 // Each cluster is real Kubernetes as plain processes on loopback, with kwok standing in for the kubelets. Atoll's hub
 // and agents are separate processes under their shipped RBAC. A fleet ends with the program that started it unless it is
 // detached. docs/local-fleet.md is the manual, and package fleettest ties a fleet to a test.
-//
-// It is not part of Atoll's Go API.
 package fleet
 
 import (

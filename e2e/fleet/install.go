@@ -33,7 +33,7 @@ func findAtoll(named string) (string, error) {
 
 // Atoll runs an atoll command as a cluster's admin, and returns its standard output.
 func (f *Fleet) Atoll(ctx context.Context, cluster string, args ...string) ([]byte, error) {
-	atoll, err := findAtoll(f.state.Options.Atoll)
+	atoll, err := f.atollOf(cluster)
 	if err := errors.Join(err, f.checkCluster(cluster)); err != nil {
 		return nil, err
 	}
@@ -50,11 +50,7 @@ func (f *Fleet) Atoll(ctx context.Context, cluster string, args ...string) ([]by
 // Install installs Atoll on a cluster, and joins it to the hub if it is a member. It starts no process: Start does.
 // The hub comes first.
 func (f *Fleet) Install(ctx context.Context, cluster string) error {
-	if cluster == Hub {
-		_, err := f.Atoll(ctx, Hub, "install")
-		return err
-	}
-	if _, err := f.Atoll(ctx, cluster, "install", "--member"); err != nil {
+	if err := f.applyManifests(ctx, cluster); err != nil || cluster == Hub {
 		return err
 	}
 	server, err := f.Link(ctx, cluster, Hub)
@@ -66,6 +62,16 @@ func (f *Fleet) Install(ctx context.Context, cluster string) error {
 		return err
 	}
 	return os.WriteFile(f.AgentHubKubeconfig(cluster), kubeconfig, 0o600)
+}
+
+// applyManifests installs or upgrades a cluster's CRDs and RBAC.
+func (f *Fleet) applyManifests(ctx context.Context, cluster string) error {
+	args := []string{"install"}
+	if cluster != Hub {
+		args = append(args, "--member")
+	}
+	_, err := f.Atoll(ctx, cluster, args...)
+	return err
 }
 
 // AgentHubKubeconfig is the path of the kubeconfig with which a member's agent reaches the hub, through its link.

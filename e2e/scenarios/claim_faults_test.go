@@ -194,7 +194,7 @@ func TestClaimsGoElsewhereWhileAMemberHangs(t *testing.T) {
 
 	heal := e.Break(harness.LinkHung, hung)
 	e.CreateClaim(e.Hub, "rerouted", "pool", 2)
-	e.Bind(e.Hub, "beside", "pool", 1, onlyFrom(other))
+	e.Bind(e.Hub, "beside", "pool", 1, harness.From(other))
 	e.Bind(hung, "local", "pool", 1)
 	e.Must(harness.Equal(heldPerMember(e.WaitStanding(e.Hub, "rerouted", harness.Whole(2, 0))), map[string]int{other.Name: 2}))
 	heal()

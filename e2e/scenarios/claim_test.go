@@ -33,10 +33,6 @@ func failOnLoss(s *atoll.ClaimSpec) { s.OnLoss = atoll.OnLossFail }
 
 func ofPriority(n int32) func(*atoll.ClaimSpec) { return func(s *atoll.ClaimSpec) { s.Priority = n } }
 
-func onlyFrom(members ...*harness.Cluster) func(*atoll.ClaimSpec) {
-	return func(s *atoll.ClaimSpec) { s.MemberSelector = harness.Select(members...) }
-}
-
 func heldPerMember(claim *atoll.Claim) map[string]int {
 	counts := map[string]int{}
 	for _, r := range claim.Status.Replicas {
@@ -65,10 +61,10 @@ func TestWaitingClaimPullsReplicasToWhereItCanBeServed(t *testing.T) {
 	onHubAndMember(t, func(e *harness.Checked, at, member *harness.Cluster) {
 		e.CreatePool("pool", 4, harness.On(member, e.Members[1]))
 		e.WaitPoolReady("pool")
-		e.CreateClaim(at, "nowhere", "pool", 1, onlyFrom(&harness.Cluster{Name: "another"}))
+		e.CreateClaim(at, "nowhere", "pool", 1, harness.From(&harness.Cluster{Name: "another"}))
 		e.WaitStanding(at, "nowhere", harness.Waiting(atoll.ReasonNoEligibleMember))
 
-		claim := e.Bind(at, "claim", "pool", 4, onlyFrom(member))
+		claim := e.Bind(at, "claim", "pool", 4, harness.From(member))
 		e.Must(harness.Equal(heldPerMember(claim), map[string]int{member.Name: 4}))
 		e.WaitSpread("pool", 4, 0)
 	})
@@ -241,7 +237,7 @@ func TestDeletedPoolWaitsForItsClaimsAndPassesNothingOn(t *testing.T) {
 	onHubAndMember(t, func(e *harness.Checked, at, member *harness.Cluster) {
 		pool := e.CreatePool("pool", 4, harness.On(member, e.Members[1]))
 		e.WaitPoolReady("pool")
-		e.Bind(at, "claim", "pool", 1, onlyFrom(member))
+		e.Bind(at, "claim", "pool", 1, harness.From(member))
 		e.Must(e.Hub.Delete(e.Ctx, pool))
 		e.WaitSpread("pool", 1, 0)
 		e.CreateClaim(at, "late", "pool", 1)

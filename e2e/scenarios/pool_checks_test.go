@@ -99,7 +99,7 @@ func describeHistory(history podHistory) string {
 func holdOn(e *h.Env, m *h.Cluster, pool string, replicas int32) *atoll.Claim {
 	e.T.Helper()
 	name := pool + "-" + m.Name
-	e.CreateClaim(e.Hub, name, pool, replicas, func(s *atoll.ClaimSpec) { s.MemberSelector = h.Select(m) })
+	e.CreateClaim(e.Hub, name, pool, replicas, h.From(m))
 	claim := e.WaitPhase(e.Hub, name, atoll.ClaimBound)
 	waitLabelled(e, m, claim)
 	return claim

@@ -3,9 +3,7 @@ package scenarios
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
-	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -101,7 +99,7 @@ func TestLeadersShutDownCleanlyAndHandOver(t *testing.T) {
 
 func TestSteadyFleetWritesOnlyHeartbeats(t *testing.T) {
 	e := h.Exclusive(t)
-	f := e.Local()
+	e.Local()
 	e.CreatePool("web", 6, func(s *atoll.PoolSpec) { s.Buffer, s.MaxReplicas = &atoll.Buffer{Min: 2}, new(int32(12)) })
 	e.CreatePool("group", 3, func(s *atoll.PoolSpec) { s.Roles = []atoll.Role{{Name: "server", Workers: 1, Template: *h.Template()}} })
 	e.CreatePool("unplaced", 1, h.Pod(requesting(gpu, "1")))
@@ -111,27 +109,7 @@ func TestSteadyFleetWritesOnlyHeartbeats(t *testing.T) {
 	e.WaitPhase(e.Members[1], "local", atoll.ClaimBound)
 	e.WaitPoolReady("web")
 	e.WaitPoolReady("group")
-
-	// The quiet spell is longer than a heartbeat's period, and starts again after any other write.
-	const quiet = 6 * time.Second
-	since, last := time.Now(), "none"
-	e.Eventually("a spell with only heartbeats", func() error {
-		now := time.Now()
-		for _, c := range e.Clusters() {
-			writes, err := f.Writes(c.Name, since)
-			e.Must(err)
-			for write := range writes {
-				if strings.Contains(write.User, "atoll") && write.Resource != "leases" {
-					since, last = now, fmt.Sprint(c.Name, write)
-				}
-			}
-		}
-		if now.Sub(since) < quiet {
-			time.Sleep(quiet / 4) // Each look reads the whole audit logs.
-			return fmt.Errorf("the last other write was %s", last)
-		}
-		return nil
-	})
+	e.WaitOnlyHeartbeats()
 }
 
 func TestSharesThatTheHubForgotServeUntilDeleted(t *testing.T) {

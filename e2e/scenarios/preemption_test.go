@@ -74,8 +74,8 @@ func TestNothingIsEvictedInVain(t *testing.T) {
 		gets := func(pool string, size int32, change func(*atoll.PoolSpec)) func(*harness.Checked) {
 			return func(e *harness.Checked) {
 				e.CreatePool(pool, size, change)
-				e.Bind(at, pool+"-low", pool, 1, onlyFrom(member))
-				e.Bind(at, pool+"-urgent", pool, 1, onlyFrom(member), preemptingAt(9))
+				e.Bind(at, pool+"-low", pool, 1, harness.From(member))
+				e.Bind(at, pool+"-urgent", pool, 1, harness.From(member), preemptingAt(9))
 				e.Must(e.Stands(at, pool+"-low", harness.Whole(1, 0))())
 			}
 		}
@@ -100,9 +100,9 @@ func TestOneMemberEvictsAndNoVictimTakesItsReplicasBack(t *testing.T) {
 	for _, m := range e.Members {
 		for i, at := range []*harness.Cluster{e.Hub, m} {
 			if name := fmt.Sprintf("%s-%d", m.Name, i); m == last {
-				victims = append(victims, e.Bind(at, name, "pool", 1, onlyFrom(m), ofPriority(1)))
+				victims = append(victims, e.Bind(at, name, "pool", 1, harness.From(m), ofPriority(1)))
 			} else {
-				e.Bind(at, name, "pool", 1, onlyFrom(m), ofPriority(2))
+				e.Bind(at, name, "pool", 1, harness.From(m), ofPriority(2))
 			}
 		}
 	}

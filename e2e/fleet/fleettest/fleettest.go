@@ -1,6 +1,4 @@
 // Package fleettest ties local fleets to tests.
-//
-// It is not part of Atoll's Go API.
 package fleettest
 
 import (

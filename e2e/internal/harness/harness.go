@@ -48,14 +48,17 @@ var suite struct {
 }
 
 // Main runs the scenarios, and returns the exit code.
-func Main(m *testing.M) int {
+func Main(m *testing.M) int { return MainWith(m, fleettest.Atoll) }
+
+// MainWith is Main for a new fleet that starts with another atoll than this checkout's. find returns its path.
+func MainWith(m *testing.M, find func() (string, error)) int {
 	// Scenarios mostly wait, so more can run at once than there are cores. The command line overrides this.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
 	flag.Parse()
 	log.SetLogger(logr.Discard())
-	code, err := run(m)
+	code, err := run(m, find)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -63,13 +66,13 @@ func Main(m *testing.M) int {
 	return code
 }
 
-func run(m *testing.M) (code int, err error) {
+func run(m *testing.M, find func() (string, error)) (code int, err error) {
 	dir := os.Getenv("ATOLL_E2E_KUBECONFIGS")
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "atoll-e2e-"); err != nil {
 			return 0, err
 		}
-		atoll, err := fleettest.Atoll()
+		atoll, err := find()
 		if err != nil {
 			return 0, err
 		}

@@ -52,6 +52,11 @@ func On(members ...*Cluster) func(*atoll.PoolSpec) {
 	return func(s *atoll.PoolSpec) { s.Placement.MemberSelector = Select(members...) }
 }
 
+// From keeps a Claim to some members.
+func From(members ...*Cluster) func(*atoll.ClaimSpec) {
+	return func(s *atoll.ClaimSpec) { s.MemberSelector = Select(members...) }
+}
+
 // Pod gives a Pool the [Template] with these changes.
 func Pod(changes ...func(*corev1.PodTemplateSpec)) func(*atoll.PoolSpec) {
 	return func(s *atoll.PoolSpec) { s.Template = Template(changes...) }
