@@ -28,22 +28,22 @@ var mutants = []mutant{{
 }, {
 	name: "uid-check", breaks: "a holder is known by its name, not its UID",
 	promise: "Identity is the UID",
-	file:    "spoke/internal/demand/demand.go",
-	old:     "UID: c.UID, Name: c.Name, Generation: c.Generation,",
-	new:     "UID: types.UID(c.Name), Name: c.Name, Generation: c.Generation,",
+	file:    "spoke/internal/claims/claim.go",
+	old:     "UID: obj.UID, Name: obj.Name, Generation: obj.Generation,",
+	new:     "UID: types.UID(obj.Name), Name: obj.Name, Generation: obj.Generation,",
 }, {
 	name: "deletion-wake-up", breaks: "a pod's deletionTimestamp wakes nothing",
 	promise: "No lost wake-up",
-	file:    "spoke/wakeups.go",
-	old:     "return terminating(old) != terminating(cur) || ",
-	new:     "return ",
+	file:    "spoke/internal/cluster/changes.go",
+	old:     "|| replica.Live(old) != replica.Live(cur) ||",
+	new:     "||",
 }, {
 	name: "preemptor-wake-up", breaks: "the end of an eviction wakes nothing",
 	promise: "No lost wake-up",
-	file:    "spoke/internal/cluster/wake.go",
-	old:     "var woken *work.Holder",
-	new: `if stateOf(changes[0].Before) == work.Evicting {
+	file:    "spoke/internal/ledger/ledgers.go",
+	old:     "for _, handler := range l.handlers {",
+	new: `if changes != nil && changes[0].Before != nil && changes[0].Before.State == work.Evicting {
 		return
 	}
-	var woken *work.Holder`,
+	for _, handler := range l.handlers {`,
 }}

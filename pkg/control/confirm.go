@@ -40,9 +40,16 @@ var errUnconfirmed = apierrors.NewConflict(schema.GroupResource{}, "", errors.Ne
 func Confirm(ctx context.Context, env Env, tables []Feed, decide func(confirmed Facts) []Fact) error {
 	var confirmed, asked Facts
 	var failure error
+	lists := listCount(tables)
 	for round := 1; ; round++ {
+		facts := decide(confirmed)
+		if now := listCount(tables); now != lists {
+			// A list replaces what was read, with a state that may be older or of another cluster.
+			lists, confirmed, asked = now, nil, nil
+			facts = decide(nil)
+		}
 		var open []Fact
-		for _, fact := range decide(confirmed) {
+		for _, fact := range facts {
 			if asked == nil {
 				confirmed, asked = Facts{}, Facts{}
 			}
@@ -69,6 +76,13 @@ func Confirm(ctx context.Context, env Env, tables []Feed, decide func(confirmed 
 			}
 		}
 	}
+}
+
+func listCount(tables []Feed) (n int) {
+	for _, table := range tables {
+		n += table.listCount()
+	}
+	return n
 }
 
 func (t *Table[T]) holds() reflect.Type { return reflect.TypeFor[T]() }

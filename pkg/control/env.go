@@ -9,6 +9,7 @@ package control
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -73,4 +74,12 @@ func Earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// Wrap says what was being done when an error came. It returns nil if none did.
+func Wrap(err error, doing string, names ...any) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", fmt.Sprintf(doing, names...), err)
 }

@@ -81,3 +81,21 @@ func (l *Loop) Run(ctx context.Context, key Key) error {
 	}
 	return err
 }
+
+// Pass is a function that is a Reconciler.
+type Pass func(ctx context.Context, key Key) (time.Time, error)
+
+// Reconcile implements Reconciler.
+func (p Pass) Reconcile(ctx context.Context, key Key) (time.Time, error) { return p(ctx, key) }
+
+// Loops collects the loops of a process as its parts make them.
+type Loops struct {
+	Env Env
+	All []*Loop
+}
+
+// Add returns a new Loop.
+func (l *Loops) Add(name string, workers int, pass Pass) *Loop {
+	l.All = append(l.All, NewLoop(l.Env, name, workers, pass))
+	return l.All[len(l.All)-1]
+}

@@ -20,6 +20,7 @@ type Feed interface {
 	Synced() bool
 
 	holds() reflect.Type
+	listCount() int
 	confirm(ctx context.Context, key Key) error
 }
 

@@ -1,7 +1,3 @@
-// Package claims binds a share's idle replicas to the Claims and routes that wait for them.
-//
-// Demands are served in line, and the first that cannot be served whole reserves all that is left, so a large Claim is
-// not starved by small ones. All the binds of a pass share one write per Ledger page, made before any Claim is told.
 package claims
 
 import (
@@ -17,31 +13,36 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
+
+// Claims are served in line, and the first that cannot be served whole reserves all that is left, so a large Claim is
+// not starved by small ones. All the binds of a pass share one write per Ledger page, made before any Claim is told.
 
 // reservationLife is how long what a preemption frees is kept for a preemptor that the agent has lost sight of.
 const reservationLife = 2 * time.Minute
 
 // snapshot is what a plan is made from.
 type snapshot struct {
-	world   *replica.World
-	book    *ledger.Book
-	demands []demand.Demand
+	world  *replica.World
+	book   *ledger.Book
+	claims []claim
+	// candidates are the first of the idle replicas. The world has the pods of these alone.
+	candidates []*work.Replica
 	// obstacle is what keeps new replicas from starting, if anything does.
 	obstacle *work.Obstacle
-	// hubReachable is set while the Pool could grow here, and routesKnown once demands holds the hub's routes.
+	// hubReachable is set while the Pool could grow here, and routesKnown once Claims holds the hub's routes.
 	hubReachable, routesKnown bool
 }
 
-// plan is the changes to the Ledger, and why each Demand that stays short does.
+// plan is the changes to the Ledger, and why each Claim that stays short does.
 type plan struct {
 	changes  []ledger.Change
-	verdicts map[types.UID]cluster.Verdict
+	verdicts map[types.UID]verdict
 	wakeAt   time.Time
+	// wantsMore is set if further candidates could give a better plan.
+	wantsMore bool
 }
 
 type allocator struct {
@@ -56,13 +57,13 @@ type allocator struct {
 	// idle are the replicas that can still be bound, and coming counts those too and all that are yet to start.
 	idle   []*work.Replica
 	coming int
-	// blocked is set once a Demand has been left short.
+	// blocked is set once a Claim has been left short.
 	blocked bool
 }
 
 func allocate(s snapshot) plan {
-	a := allocator{snapshot: s, plan: plan{verdicts: map[types.UID]cluster.Verdict{}}}
-	line := demand.Line(s.world, s.book.All(), s.demands)
+	a := allocator{snapshot: s, plan: plan{verdicts: map[types.UID]verdict{}}}
+	line := lineUp(s.world, s.book.All(), s.claims)
 	if len(line) == 0 {
 		return a.plan
 	}
@@ -79,60 +80,78 @@ func allocate(s snapshot) plan {
 		}
 	}
 	need := len(a.reserved)
-	for _, d := range line {
-		if d.Need < 0 {
-			a.shrink(d)
-		} else if d.Barred.Reason == "" {
-			need += d.Need
+	for _, c := range line {
+		if c.Need < 0 {
+			a.shrink(c)
+		} else if c.waits() {
+			need += c.Need
 		}
 	}
-	a.idle = bindable(s.world, s.book, need)
+	a.idle, a.wantsMore = bindable(s.world, s.candidates, need)
 	a.coming = max(len(a.idle), int(s.world.Share.Spec.Replicas)-len(a.held))
 
-	for _, d := range line {
-		why := d.Barred
-		if d.Need > 0 && why.Reason == "" {
-			d.Need -= a.takeBack(d)
+	for _, c := range line {
+		why := c.Barred
+		if c.waits() {
+			c.Need -= a.takeBack(c)
 		}
-		if d.Need > 0 && why.Reason == "" {
-			why = a.serve(d)
+		if c.waits() {
+			why = a.serve(c)
 		}
 		if why.Reason != "" {
-			a.verdicts[d.UID] = cluster.Verdict{Why: why, Generation: d.Generation, Name: d.Name, Routed: d.Routed}
+			a.verdicts[c.UID] = verdict{why, c.Generation}
 		}
 	}
 	return a.plan
 }
 
-// bindable returns up to need replicas that can be handed out: those of the current revision first, then those with
-// every pod Ready, then the oldest.
-func bindable(w *replica.World, book *ledger.Book, need int) []*work.Replica {
-	var found, partial []*work.Replica
+// candidates returns up to limit idle replicas: those of the current revision first, and then the oldest.
+func candidates(share *work.Share, book *ledger.Book, limit int) (found []*work.Replica) {
 	for _, current := range []bool{true, false} {
 		for r := range book.All() {
-			if len(found) >= need {
+			if len(found) == limit {
 				return found
 			}
-			if r.State != work.Idle || !r.Proven || (r.Revision == w.Share.Spec.Revision.Hash) != current {
-				continue
-			}
-			if v := w.View(r); v.Bindable() && v.Whole {
+			if r.State == work.Idle && r.Proven && (r.Revision == share.Spec.Revision.Hash) == current {
 				found = append(found, r)
-			} else if v.Bindable() {
-				partial = append(partial, r)
 			}
 		}
-		found, partial = append(found, partial...), nil
 	}
 	return found
 }
 
-// takeBack returns to a Demand that has grown again the released replicas that its status still shows, and counts them.
-// Others in their place would be a loss.
-func (a *allocator) takeBack(d demand.Standing) (n int) {
+// bindable returns up to need candidates that can be handed out: those of the current revision first, then those with
+// every pod Ready, then the oldest.
+func bindable(w *replica.World, candidates []*work.Replica, need int) (found []*work.Replica, wantsMore bool) {
+	var views []replica.View
+	for _, r := range candidates {
+		if v := w.View(r); v.Bindable() {
+			views = append(views, v)
+		}
+	}
+	rank := func(v replica.View) (n int) {
+		if v.Record.Revision != w.Share.Spec.Revision.Hash {
+			n += 2
+		}
+		if !v.Whole {
+			n++
+		}
+		return n
+	}
+	slices.SortStableFunc(views, func(a, b replica.View) int { return rank(a) - rank(b) })
+	for _, v := range views[:min(need, len(views))] {
+		found, wantsMore = append(found, v.Record), !v.Whole
+	}
+	return found, wantsMore || len(found) < need
+}
+
+// takeBack returns to a Claim that has grown again the released replicas that its status still shows, and counts them.
+// Binding other replicas in their place would count as a loss.
+func (a *allocator) takeBack(c entry) (n int) {
 	for _, r := range a.released {
-		if n < d.Need && r.Holder.UID == d.UID && d.Shows(a.world.Namer.Replica(r.Serial)) {
-			a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder.Generation = work.Held, d.Generation }))
+		if n < c.Need && r.Holder.UID == c.UID && c.Shows(a.world.Namer.Replica(r.Serial)) {
+			a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder.Generation = work.Held, c.Generation }).
+				Because(ledger.Bound, "its Claim has grown again"))
 			n++
 		}
 	}
@@ -140,29 +159,29 @@ func (a *allocator) takeBack(d demand.Standing) (n int) {
 	return n
 }
 
-// serve binds what it can to a Demand, and says why if that is not all.
-func (a *allocator) serve(d demand.Standing) claimstatus.Why {
-	withheld := a.withheld(d)
-	take := min(d.Need, max(0, len(a.idle)-withheld))
-	if a.blocked || d.Together && take < d.Need {
+// serve binds what it can to a Claim, and says why if that is not all.
+func (a *allocator) serve(c entry) claimstatus.Why {
+	withheld := a.withheld(c)
+	take := min(c.Need, max(0, len(a.idle)-withheld))
+	if a.blocked || c.Together && take < c.Need {
 		take = 0
 	}
 	for _, r := range a.idle[:take] {
 		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Holder, r.Cause = work.Held, d.Holder(a.world.Now), ""
-		}))
+			r.State, r.Holder, r.Cause = work.Held, c.Holder(a.world.Now), ""
+		}).Because(ledger.Bound, "its Claim is next in line"))
 	}
-	a.idle, a.coming = a.idle[take:], a.coming-d.Need
-	if take == d.Need {
+	a.idle, a.coming = a.idle[take:], a.coming-c.Need
+	if take == c.Need {
 		return claimstatus.Why{}
 	}
 	a.blocked = true
 
 	order := &a.world.Share.Spec
 	missing := withheld - a.coming
-	preempting := slices.ContainsFunc(a.reserved, func(r *work.Reservation) bool { return r.For == d.UID })
+	preempting := slices.ContainsFunc(a.reserved, func(r *work.Reservation) bool { return r.For == c.UID })
 	switch {
-	case missing <= 0 && preempting, missing > 0 && missing <= d.Need && a.preempt(d, missing):
+	case missing <= 0 && preempting, missing > 0 && missing <= c.Need && a.preempt(c, missing):
 		return claimstatus.Why{Reason: atoll.ReasonPreempting, Message: "Claims of lower priority were evicted, and the replacements of their replicas are starting"}
 	case a.obstacle != nil:
 		return claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "no replica is idle, and more cannot start: " + a.obstacle.Message}
@@ -177,50 +196,50 @@ func (a *allocator) serve(d demand.Standing) claimstatus.Why {
 
 // withheld counts the replicas reserved for routes that the agent cannot see, as after a restart with the hub away.
 // A preemptor that it can see needs no reservation: it is ahead of its victims in line.
-func (a *allocator) withheld(d demand.Standing) (n int) {
+func (a *allocator) withheld(c entry) (n int) {
 	for _, r := range a.reserved {
-		known := func(other demand.Demand) bool { return other.UID == r.For }
-		if !a.routesKnown && r.Priority > d.Priority && !slices.ContainsFunc(a.demands, known) {
+		known := func(other claim) bool { return other.UID == r.For }
+		if !a.routesKnown && r.Priority > c.Priority && !slices.ContainsFunc(a.claims, known) {
 			n++
 		}
 	}
 	return n
 }
 
-// preempt evicts enough to free missing replicas, if it may and if the Demand will then be whole.
-func (a *allocator) preempt(d demand.Standing, missing int) bool {
+// preempt evicts enough to free missing replicas, if it may and if the Claim will then be whole.
+func (a *allocator) preempt(c entry, missing int) bool {
 	order := &a.world.Share.Spec
-	if !d.Preempts || !order.Exhausted || order.Overfull || a.obstacle != nil || len(a.held) > int(order.Replicas) {
+	if !c.Preempts || !order.Exhausted || order.Overfull || a.obstacle != nil || len(a.held) > int(order.Replicas) {
 		return false
 	}
-	victims := Victims(a.held, d.Priority, missing)
-	reservation := &work.Reservation{For: d.UID, Priority: d.Priority, Until: work.MillisOf(a.world.Now.Add(reservationLife))}
+	victims := chooseVictims(a.held, c.Priority, missing)
+	reservation := &work.Reservation{For: c.UID, Priority: c.Priority, Until: work.MillisOf(a.world.Now.Add(reservationLife))}
+	cause := fmt.Sprintf("preempted by Claim %s of priority %d", c.Ref.Name, c.Priority)
 	for _, r := range victims {
 		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Reservation = work.Evicting, reservation
-			r.Cause = fmt.Sprintf("preempted by Claim %s of priority %d", d.Claim.Name, d.Priority)
-		}))
+			r.State, r.Reservation, r.Cause = work.Evicting, reservation, cause
+		}).Because(ledger.Preempted, cause))
 	}
 	a.unhold(victims)
 	a.coming += len(victims)
 	return len(victims) > 0
 }
 
-// shrink releases what a Demand holds beyond what it asks for:
+// shrink releases what a Claim holds beyond what it asks for:
 //
 //  1. those that it names in releaseFirst;
 //  2. those that a route does not name to keep;
 //  3. those that its status does not show;
 //  4. those bound last.
-func (a *allocator) shrink(d demand.Standing) {
-	first, keep, shown := sets.New(d.ReleaseFirst...), sets.New(d.Keep...), map[string]int{}
-	for i, r := range d.Shown {
-		shown[r.Name] = i - len(d.Shown)
+func (a *allocator) shrink(c entry) {
+	first, keep, shown := sets.New(c.ReleaseFirst...), sets.New(c.Keep...), map[string]int{}
+	for i, r := range c.Shown {
+		shown[r.Name] = i - len(c.Shown)
 	}
 	var own []*work.Replica
 	rank := map[int64]int{}
 	for _, r := range a.held {
-		if r.Holder.UID != d.UID {
+		if r.Holder.UID != c.UID {
 			continue
 		}
 		name := a.world.Namer.Replica(r.Serial)
@@ -234,12 +253,12 @@ func (a *allocator) shrink(d demand.Standing) {
 	slices.SortFunc(own, func(x, y *work.Replica) int {
 		return cmp.Or(rank[y.Serial]-rank[x.Serial], cmp.Compare(y.Serial, x.Serial))
 	})
-	for _, r := range own[:-d.Need] {
+	for _, r := range own[:-c.Need] {
 		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Holder.Generation = work.Released, d.Generation
-		}))
+			r.State, r.Holder.Generation = work.Released, c.Generation
+		}).Because(ledger.Released, "its Claim asks for fewer replicas"))
 	}
-	a.unhold(own[:-d.Need])
+	a.unhold(own[:-c.Need])
 }
 
 func (a *allocator) unhold(records []*work.Replica) {

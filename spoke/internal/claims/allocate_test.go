@@ -11,97 +11,96 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
 )
 
-func ask(name string, replicas int, priority int32, options ...func(*demand.Demand)) demand.Demand {
+func ask(name string, replicas int, priority int32, options ...func(*claim)) claim {
 	uid := types.UID(name)
-	d := demand.Demand{UID: uid, Name: name, Generation: 1, Claim: work.ClaimRef{Name: name, UID: uid}, Replicas: replicas, Priority: priority}
+	d := claim{UID: uid, Name: name, Generation: 1, Ref: work.ClaimRef{Name: name, UID: uid}, Replicas: replicas, Priority: priority}
 	for _, option := range options {
 		option(&d)
 	}
 	return d
 }
 
-func together(d *demand.Demand) { d.Together = true }
-func preempts(d *demand.Demand) { d.Preempts = true }
+func together(d *claim) { d.Together = true }
+func preempts(d *claim) { d.Preempts = true }
 
 // Each case starts from four idle replicas, 0 to 3, of a Pool that cannot grow.
 func TestAllocate(t *testing.T) {
 	allHeldLow := func(s *rt.Share) { rt.Hold("low", 1, s.Records...) }
 	for name, tc := range map[string]struct {
 		given   func(*rt.Share)
-		demands []demand.Demand
+		claims  []claim
 		changes []string
 		reasons map[string]string
 	}{
 		"higher priority is served first": {
-			demands: []demand.Demand{ask("a", 3, 0), ask("b", 2, 1)},
+			claims:  []claim{ask("a", 3, 0), ask("b", 2, 1)},
 			changes: []string{"0 Held b", "1 Held b", "2 Held a", "3 Held a"}, reasons: map[string]string{"a": atoll.ReasonPoolExhausted},
 		},
 		"the first in line reserves what is left": {
 			given:   func(s *rt.Share) { rt.Hold("other", 9, s.Records[0]) },
-			demands: []demand.Demand{ask("a", 4, 1, together), ask("b", 1, 0)},
+			claims:  []claim{ask("a", 4, 1, together), ask("b", 1, 0)},
 			reasons: map[string]string{"a": atoll.ReasonPoolExhausted, "b": atoll.ReasonPoolExhausted},
 		},
 		"one that can never fit blocks nobody": {
-			demands: []demand.Demand{ask("a", 5, 1, together), ask("b", 1, 0)},
+			claims:  []claim{ask("a", 5, 1, together), ask("b", 1, 0)},
 			changes: []string{"0 Held b"}, reasons: map[string]string{"a": atoll.ReasonUnsatisfiable},
 		},
 		"a bind that the status does not show yet is found": {
-			given:   func(s *rt.Share) { rt.Hold("a", 0, s.Records[2]) },
-			demands: []demand.Demand{ask("a", 1, 0)},
+			given:  func(s *rt.Share) { rt.Hold("a", 0, s.Records[2]) },
+			claims: []claim{ask("a", 1, 0)},
 		},
 		"one that grows again takes back what it still shows": {
 			given: func(s *rt.Share) { rt.Hold("a", 0, s.Records[3]); s.Records[3].State = work.Released },
-			demands: []demand.Demand{ask("a", 1, 0, func(d *demand.Demand) {
+			claims: []claim{ask("a", 1, 0, func(d *claim) {
 				d.Shown = []atoll.BoundReplica{{Name: rt.New(rt.Single(), 0).Namer.Replica(3)}}
 			})},
 			changes: []string{"3 Held a"},
 		},
 		"nothing unready, terminating, stranded or cordoned is bound": {
 			given: func(s *rt.Share) {
-				rt.Unready(s.BySerial[0][0])
-				rt.Terminate(s.BySerial[1][0])
-				s.Nodes[s.BySerial[2][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now}
-				s.Nodes[s.BySerial[3][0].Spec.NodeName] = replica.Node{Seen: true, Ready: true, Cordoned: true}
+				rt.Unready(s.Pods[0][0])
+				rt.Terminate(s.Pods[1][0])
+				s.Nodes[s.Pods[2][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now}
+				s.Nodes[s.Pods[3][0].Spec.NodeName] = replica.Node{Seen: true, Ready: true, Cordoned: true}
 			},
-			demands: []demand.Demand{ask("a", 1, 0)}, reasons: map[string]string{"a": atoll.ReasonStarting},
+			claims: []claim{ask("a", 1, 0)}, reasons: map[string]string{"a": atoll.ReasonStarting},
 		},
 		"the current revision is preferred": {
-			given:   func(s *rt.Share) { s.Records[0].Revision = "old" },
-			demands: []demand.Demand{ask("a", 1, 0)}, changes: []string{"1 Held a"},
+			given:  func(s *rt.Share) { s.Records[0].Revision = "old" },
+			claims: []claim{ask("a", 1, 0)}, changes: []string{"1 Held a"},
 		},
 		"a completed replica is not replaced": {
-			given:   func(s *rt.Share) { rt.Hold("a", 0, s.Records[0]); s.Records[0].State = work.Completed },
-			demands: []demand.Demand{ask("a", 2, 0)}, changes: []string{"1 Held a"},
+			given:  func(s *rt.Share) { rt.Hold("a", 0, s.Records[0]); s.Records[0].State = work.Completed },
+			claims: []claim{ask("a", 2, 0)}, changes: []string{"1 Held a"},
 		},
 		"a Claim that fails on loss is not rebound": {
 			given:   func(s *rt.Share) { rt.Hold("a", 0, s.Records[0]); s.Records[0].State = work.Lost },
-			demands: []demand.Demand{ask("a", 1, 0, func(d *demand.Demand) { d.FailsOnLoss = true })},
+			claims:  []claim{ask("a", 1, 0, func(d *claim) { d.FailsOnLoss = true })},
 			reasons: map[string]string{"a": atoll.ReasonPoolExhausted},
 		},
 		"shrinking releases the newest": {
-			given: allHeldLow, demands: []demand.Demand{ask("low", 3, 1)}, changes: []string{"3 Released low"},
+			given: allHeldLow, claims: []claim{ask("low", 3, 1)}, changes: []string{"3 Released low"},
 		},
 		"a spec older than the bind releases nothing": {
-			given:   func(s *rt.Share) { allHeldLow(s); s.Records[3].Holder.Generation = 2 },
-			demands: []demand.Demand{ask("low", 1, 1)},
+			given:  func(s *rt.Share) { allHeldLow(s); s.Records[3].Holder.Generation = 2 },
+			claims: []claim{ask("low", 1, 1)},
 		},
 		"preemption takes no more than it needs": {
 			given:   func(s *rt.Share) { rt.Hold("low", 1, s.Records[:3]...) },
-			demands: []demand.Demand{ask("low", 3, 1), ask("a", 2, 5, preempts)},
+			claims:  []claim{ask("low", 3, 1), ask("a", 2, 5, preempts)},
 			changes: []string{"3 Held a", "2 Evicting low"}, reasons: map[string]string{"a": atoll.ReasonPreempting},
 		},
 		"and takes nothing while the Pool can grow": {
-			given:   func(s *rt.Share) { allHeldLow(s); s.Share.Spec.Exhausted = false },
-			demands: []demand.Demand{ask("low", 4, 1), ask("a", 1, 5, preempts)}, reasons: map[string]string{"a": atoll.ReasonStarting},
+			given:  func(s *rt.Share) { allHeldLow(s); s.Share.Spec.Exhausted = false },
+			claims: []claim{ask("low", 4, 1), ask("a", 1, 5, preempts)}, reasons: map[string]string{"a": atoll.ReasonStarting},
 		},
 		"nor if a Claim ahead of it would get the replicas": {
 			given:   allHeldLow,
-			demands: []demand.Demand{ask("low", 4, 1), ask("a", 1, 5, preempts), ask("b", 1, 9)},
+			claims:  []claim{ask("low", 4, 1), ask("a", 1, 5, preempts), ask("b", 1, 9)},
 			reasons: map[string]string{"a": atoll.ReasonPoolExhausted, "b": atoll.ReasonPoolExhausted},
 		},
 		"a victim does not take back what is reserved for a route out of sight": {
@@ -110,7 +109,7 @@ func TestAllocate(t *testing.T) {
 				s.Records[0].State = work.Lost
 				s.Records[0].Reservation = &work.Reservation{For: "route", Priority: 5, Until: work.MillisOf(rt.Now.Add(time.Minute))}
 			},
-			demands: []demand.Demand{ask("low", 3, 1)}, reasons: map[string]string{"low": atoll.ReasonStarting},
+			claims: []claim{ask("low", 3, 1)}, reasons: map[string]string{"low": atoll.ReasonStarting},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -120,15 +119,16 @@ func TestAllocate(t *testing.T) {
 			if tc.given != nil {
 				tc.given(s)
 			}
-			p := allocate(snapshot{world: s.World, book: s.Book(), demands: tc.demands, hubReachable: true})
+			book := s.Book()
+			p := allocate(snapshot{world: s.World, book: book, candidates: candidates(s.Share, book, firstWindow), claims: tc.claims, hubReachable: true})
 
 			var changes []string
 			for _, c := range p.changes {
 				changes = append(changes, fmt.Sprintf("%d %s %s", c.Serial, c.After.State, c.After.Holder.Name))
 			}
 			reasons := map[string]string{}
-			for _, verdict := range p.verdicts {
-				reasons[verdict.Name] = verdict.Reason
+			for uid, verdict := range p.verdicts {
+				reasons[string(uid)] = verdict.Reason
 			}
 			if diff := cmp.Diff(tc.changes, changes) + cmp.Diff(tc.reasons, reasons, cmpopts.EquateEmpty()); diff != "" {
 				t.Error(diff)

@@ -9,84 +9,101 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
-	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// answer is what to tell a Demand.
+// answer is what to tell a Claim.
 type answer struct {
 	holding
 	term int64
-	// premature is set while the allocator has yet to act on the Demand. It wakes the Demand when it has, and waiting
+	// premature is set while the allocator has yet to act on the Claim. It wakes the Claim when it has, and waiting
 	// for that saves a write.
 	premature bool
 }
 
-// answerFrom reads a Demand's answer from a share. term is the one that its status was last written under.
-// With an error the answer is still the best that is known.
-func answerFrom(ctx context.Context, m *cluster.Member, share *work.Share, space *cluster.Workspace, d *demand.Demand, term int64) (answer, error) {
-	book, err := space.Ledger.Open(ctx)
-	w := m.World(share, space)
-	var a answer
-	if book != nil {
-		a.holding = read(w, book, d, m.Name)
-	}
-	// A Book of a later term than the status has all that its writer had committed.
-	if err == nil && (a.unexplained && term == book.Term || term > book.Term) {
-		space.Ledger.Doubt(term)
-		if book, err = space.Ledger.Open(ctx); err == nil {
-			a.holding = read(w, book, d, m.Name)
+// answerFrom reads a Claim's answer from a share. With an error the answer is still the best that is known.
+//
+// term is the Ledger's term that the Claim's status was last written under. A process that finds a higher one than its
+// own opens the Ledger again before it answers, so a former leader never shows what its successor has taken back.
+func (s *Server) answerFrom(ctx context.Context, share *work.Share, c *claim, term int64) (answer, error) {
+	store := s.ledgers.Of(share)
+	readFrom := func(book *ledger.Book) answer {
+		if book == nil {
+			return answer{}
 		}
+		own := book.Where(func(r *work.Replica) bool { return r.Holder != nil && r.Holder.UID == c.UID })
+		return answer{holding: read(s.member.World(share, own...), own, c, s.member.Name), term: book.Term}
 	}
-	if book == nil || err != nil && (a.unexplained || term > book.Term) {
-		a.holding, a.term = asShown(m, share.Namespace, d), term
-	} else {
-		a.term = book.Term
+	book, err := store.Open(ctx)
+	a := readFrom(book)
+	// A Book of a later term than the status has all that the status's writer had committed.
+	if err == nil && (a.unexplained && term == book.Term || term > book.Term) {
+		store.Doubt(term)
+		book, err = store.Open(ctx)
+		a = readFrom(book)
 	}
-	// A replica whose page was lost is about to be recorded again.
-	for _, r := range d.Shown {
-		if serial, ok := space.Namer.Serial(r.Name); ok && a.unexplained && !book.Removed(serial) && book.Find(serial) == nil && hasLivePod(w.Pods(serial)) {
-			m.Loops.Keeper.Wake(space.Key)
-			a.holding = asShown(m, share.Namespace, d)
+	switch {
+	case book == nil, err != nil && (a.unexplained || term > book.Term):
+		a.holding, a.term = asShown(s.shownWorld(share, c), c), term
+	case a.unexplained:
+		if w := s.shownWorld(share, c); onLostPage(w, book) {
+			s.shares.Wake(share)
+			a.holding = asShown(w, c)
 		}
 	}
 
-	verdict, judged := space.Verdicts.Get()[d.UID]
-	if judged = judged && verdict.Generation == d.Generation; judged && a.balance < 0 {
+	verdict, judged := s.account(share).verdicts[c.UID]
+	if judged = judged && verdict.Generation == c.Generation; judged && a.balance < 0 {
 		a.Short = verdict.Why
 	}
 	a.premature = a.balance > 0 || a.balance < 0 && !judged
 	return a, err
 }
 
-// asShown leaves a Demand with what its status shows, for when the Ledger cannot say. Only readiness is brought up to date.
-func asShown(m *cluster.Member, namespace string, d *demand.Demand) holding {
-	h := holding{balance: min(0, len(d.Shown)+len(d.Completed)-d.Replicas)}
-	h.Replicas = d.Shown
-	for _, r := range d.Shown {
-		for _, shown := range r.Pods {
-			pod := m.Pods.Get(control.Key{Namespace: namespace, Name: shown.Name})
-			if pod == nil || !hasLivePod([]*corev1.Pod{pod}) || !replica.IsReady(pod) || !m.NodeHealth.Node(pod.Spec.NodeName).Ready {
-				h.trouble(r.Name)
-				break
-			}
+// shownWorld returns a World with the pods of the replicas that a Claim's status shows.
+func (s *Server) shownWorld(share *work.Share, c *claim) *replica.World {
+	var shown []*work.Replica
+	for _, r := range c.Shown {
+		if serial, ok := replica.NewNamer(share).Serial(r.Name); ok {
+			shown = append(shown, &work.Replica{Serial: serial})
+		}
+	}
+	return s.member.World(share, shown...)
+}
+
+// onLostPage reports whether any replica in a World is about to be recorded again, since its page was lost.
+func onLostPage(w *replica.World, book *ledger.Book) bool {
+	for serial, pods := range w.Pods {
+		if book.Unrecorded(serial) && slices.ContainsFunc(pods, replica.Live) {
+			return true
+		}
+	}
+	return false
+}
+
+// asShown leaves a Claim with what its status shows, for when the Ledger cannot say. Only readiness is brought up to date.
+func asShown(w *replica.World, c *claim) holding {
+	h := holding{balance: min(0, len(c.Shown)+len(c.Completed)-c.Replicas)}
+	h.Replicas = c.Shown
+	for _, r := range c.Shown {
+		serial, _ := w.Namer.Serial(r.Name)
+		if slices.ContainsFunc(r.Pods, func(shown atoll.BoundPod) bool {
+			return !slices.ContainsFunc(w.Pods[serial], func(pod *corev1.Pod) bool {
+				return pod.Name == shown.Name && replica.Live(pod) && replica.IsReady(pod) && w.Nodes[pod.Spec.NodeName].Ready
+			})
+		}) {
+			h.trouble(r.Name)
 		}
 	}
 	return h
 }
 
-func hasLivePod(pods []*corev1.Pod) bool {
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
-}
-
-// noShare is the answer where no share serves a Demand.
-func noShare(m *cluster.Member, namespace, reason, message string) answer {
-	var a answer
-	a.Short = claimstatus.Why{Reason: reason, Message: message}
-	if refusal := m.Admission(namespace).Obstacle(0); refusal != nil {
-		a.Short = claimstatus.Why{Reason: atoll.ReasonNoEligibleMember, Message: refusal.Message}
+// noShare is the answer where no share serves a Claim.
+func (s *Server) noShare(namespace string, short claimstatus.Why) (a answer) {
+	a.Short = short
+	if refusal := s.member.NotAdmitted(namespace); refusal != nil {
+		a.Short = why(atoll.ReasonNoEligibleMember, "%s", refusal.Message)
 	}
 	return a
 }

@@ -10,17 +10,10 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
-	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// This file tells each Claim and route what the Ledger says that it holds.
-//
-// A status is stamped with the Ledger's term. A process that finds a higher term than its own opens the Ledger again
-// before it writes, so a former leader never shows what its successor has taken back.
-
-// holding is what a Demand holds according to a Book.
+// holding is what a Claim holds according to its records.
 type holding struct {
 	claimstatus.Holding
 	// unavailable names the first shown replicas that are under repair.
@@ -31,20 +24,17 @@ type holding struct {
 	unexplained bool
 }
 
-// read returns what a Demand holds. A replica is first shown when it is available, and a together Demand's only all at
+// read returns what a Claim holds, given its records. A replica is first shown when it is available, and a together Claim's only all at
 // once. It then stays, with the addresses that it had, until the Ledger says otherwise.
-func read(w *replica.World, book *ledger.Book, d *demand.Demand, member string) holding {
-	position := make(map[string]int, len(d.Shown))
-	for i, r := range d.Shown {
+func read(w *replica.World, records []*work.Replica, c *claim, member string) holding {
+	position := make(map[string]int, len(c.Shown))
+	for i, r := range c.Shown {
 		position[r.Name] = i
 	}
 	var h holding
 	var fresh []atoll.BoundReplica
 	held, known := 0, sets.New[string]()
-	for r := range book.All() {
-		if r.Holder == nil || r.Holder.UID != d.UID {
-			continue
-		}
+	for _, r := range records {
 		name := w.Namer.Replica(r.Serial)
 		known.Insert(name)
 		i, shown := position[name]
@@ -52,7 +42,7 @@ func read(w *replica.World, book *ledger.Book, d *demand.Demand, member string) 
 		case work.Held:
 			held++
 			if v := w.View(r); shown {
-				h.keep(w, &v, d.Shown[i])
+				h.keep(w, &v, c.Shown[i])
 			} else if v.Available && !repairing(&v) {
 				fresh = append(fresh, show(w, &v, atoll.BoundReplica{Name: name, Member: member}))
 			}
@@ -69,12 +59,12 @@ func read(w *replica.World, book *ledger.Book, d *demand.Demand, member string) 
 	}
 	slices.SortFunc(h.Replicas, func(a, b atoll.BoundReplica) int { return position[a.Name] - position[b.Name] })
 
-	wanted := max(0, d.Replicas-sets.New(d.Completed...).Insert(h.Completed...).Len())
-	if !d.Together || len(h.Replicas)+len(fresh) >= wanted {
+	wanted := max(0, c.Replicas-sets.New(c.Completed...).Insert(h.Completed...).Len())
+	if !c.Together || len(h.Replicas)+len(fresh) >= wanted {
 		h.Replicas = append(h.Replicas, fresh[:min(len(fresh), max(0, wanted-len(h.Replicas)))]...)
 	}
 	h.balance = held - wanted
-	h.unexplained = slices.ContainsFunc(d.Shown, func(r atoll.BoundReplica) bool {
+	h.unexplained = slices.ContainsFunc(c.Shown, func(r atoll.BoundReplica) bool {
 		_, ours := w.Namer.Serial(r.Name)
 		return ours && !known.Has(r.Name)
 	})

@@ -1,14 +1,13 @@
 package claims
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
@@ -18,19 +17,19 @@ func TestClaimThatShrankIsNotShownItsSurplus(t *testing.T) {
 	for serial := range int64(3) {
 		page.Spec.Replicas = append(page.Spec.Replicas, work.Replica{Serial: serial, State: work.Held, Holder: &work.Holder{UID: "c"}})
 	}
-	w := &replica.World{Share: &work.Share{}, Pods: func(int64) []*corev1.Pod { return nil }}
-	h := read(w, ledger.NewBook([]*work.Ledger{page}, 1, true), &demand.Demand{UID: "c", Replicas: 1}, "member")
+	w := &replica.World{Share: &work.Share{}}
+	h := read(w, slices.Collect(ledger.NewBook([]*work.Ledger{page}, 1, true).All()), &claim{UID: "c", Replicas: 1}, "member")
 	if len(h.Replicas) != 1 || h.balance != 2 {
 		t.Errorf("got %+v", h)
 	}
 }
 
 func TestGroupKeepsItsAddressesWhileTheCacheLacksItsRevisionAndPods(t *testing.T) {
-	w := &replica.World{Share: &work.Share{}, Pods: func(int64) []*corev1.Pod { return nil }}
+	w := &replica.World{Share: &work.Share{}}
 	page := &work.Ledger{}
 	page.Spec.Replicas = work.Records{{State: work.Held, Holder: &work.Holder{UID: "c"}, Pods: []work.Pod{{UID: "1"}, {UID: "2"}}}}
 	shown := []atoll.BoundReplica{{Name: w.Namer.Replica(0), Pods: []atoll.BoundPod{{Name: "entry", IP: "1"}, {Name: "worker", IP: "2"}}}}
-	h := read(w, ledger.NewBook([]*work.Ledger{page}, 1, true), &demand.Demand{UID: "c", Replicas: 1, Shown: shown}, "member")
+	h := read(w, slices.Collect(ledger.NewBook([]*work.Ledger{page}, 1, true).All()), &claim{UID: "c", Replicas: 1, Shown: shown}, "member")
 	if diff := cmp.Diff(shown, h.Replicas); diff != "" {
 		t.Error(diff)
 	}

@@ -1,170 +1,153 @@
 package claims
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// This file takes replicas back from holders that are done with them.
-//
-// Claims carry no finalizer: a holder that the cache lacks is looked up on the API server, and released if it is not
-// there. A missing route counts only while the share's own PoolShard is on the hub, since a hub that was replaced or
-// restored knows no routes at all. A replica leaves the Ledger, or is reused, only after its holder's status has
-// stopped showing it.
+// settleAfter is how long a bind is left alone when another share has come to serve its Claim. A status that shows
+// the bind may be on its way, and would tie the Claim to this share.
+const settleAfter = 2 * control.CallTimeout
 
-const (
-	confirmLimit = 8
-	// settleAfter is how long a bind is left alone when another share has come to serve its Claim. A status that shows
-	// the bind may be on its way, and would tie the Claim to this share.
-	settleAfter = 2 * control.CallTimeout
-)
-
-// Releaser releases a Share's replicas from either Claims or routes, so that a hub that hangs delays no local Claim.
-type Releaser struct {
-	*cluster.Member
-	Routed bool
+// releaser takes replicas back from holders that are done with them: either local Claims or routes, so that a hub that
+// hangs delays no local Claim. A replica leaves the Ledger, or is reused, only after its holder's status has stopped
+// showing it.
+type releaser struct {
+	*Server
+	routed bool
 }
 
-// missing is a holder that the share's demands do not include.
-type missing struct {
-	*work.Holder
-	gone bool
-	// boundAt is its latest bind, and retryAt when to ask about it again.
-	boundAt, retryAt time.Time
-}
-
-// Reconcile implements control.Reconciler.
-func (r Releaser) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	share, space := r.Share(key)
-	if share == nil || r.Routed && !r.Shards.Synced() {
+func (r releaser) release(ctx context.Context, share *work.Share, store *ledger.Store) (time.Time, error) {
+	if r.routed && !r.hub.Shards.Synced() {
 		return time.Time{}, nil
 	}
-	book, err := space.Ledger.Open(ctx)
+	book, err := store.Open(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
-	if r.Routed && r.ShardsOfShare.Len(string(share.Spec.Shard.UID)) == 0 {
-		return time.Time{}, space.Ledger.CommitEach(ctx, orphaned(book, r.Demands(share)))
-	}
-	holders := demand.ByUID(r.Demands(share))
-	var absent []*missing
-	seen := map[types.UID]*missing{}
-	for record := range book.All() {
-		h := record.Holder
-		if h == nil || h.Routed != r.Routed || holders[h.UID] != nil {
-			continue
-		}
-		if seen[h.UID] == nil {
-			seen[h.UID] = &missing{Holder: h}
-			absent = append(absent, seen[h.UID])
-		}
-		if m := seen[h.UID]; h.At.Time().After(m.boundAt) {
-			m.boundAt = h.At.Time()
+	records := book.Where(func(record *work.Replica) bool { return record.Holder != nil && record.Holder.Routed == r.routed })
+	holders, now := byUID(r.dir.claims(share)), r.member.Env.Clock.Now()
+	var missing []*work.Replica
+	for _, record := range records {
+		if holders[record.Holder.UID] == nil {
+			missing = append(missing, record)
 		}
 	}
-	confirmErr := r.confirm(ctx, share, absent)
-	var wakeAt time.Time
-	for _, m := range absent {
-		if wakeAt = control.Earliest(wakeAt, m.retryAt); m.gone {
-			holders[m.UID] = &demand.Demand{Ended: true}
+	var changes []ledger.Change
+	if r.routed && r.hub.Orphan(share) {
+		// What an orphan's routes held stays, but not what they had given up before they vanished.
+		for _, record := range missing {
+			if record.State == work.Released {
+				changes = append(changes, ledger.Drop(record).Because(ledger.Removed, "its Claim gave it up"))
+			}
 		}
+		return time.Time{}, store.CommitEach(ctx, changes)
 	}
 
-	var changes []ledger.Change
-	now := r.Env.Clock.Now()
-	for record := range book.All() {
-		if h := record.Holder; h != nil && h.Routed == r.Routed && holders[h.UID] != nil {
-			change, at := decide(&share.Spec, record, holders[h.UID], space.Namer.Replica, now)
+	gone, wakeAt, confirmErr := r.confirmGone(ctx, share, missing, now)
+	namer := replica.NewNamer(share)
+	for _, record := range records {
+		holder := holders[record.Holder.UID]
+		if gone.Has(record.Holder.UID) {
+			holder = &claim{Ended: true}
+		}
+		if holder != nil {
+			change, at := reclaim(&share.Spec, record, holder, namer.Replica, now)
 			changes, wakeAt = append(changes, change...), control.Earliest(wakeAt, at)
 		}
 	}
-	err = space.Ledger.CommitEach(ctx, changes)
-	r.Warn(share, "ReleaseFailed", err)
+	err = store.CommitEach(ctx, changes)
+	r.member.Warn(share, "ReleaseFailed", err)
 	return wakeAt, errors.Join(err, confirmErr)
 }
 
-// confirm asks the API server which of the holders are gone.
-func (r Releaser) confirm(ctx context.Context, share *work.Share, absent []*missing) error {
-	err := control.Each(r.Env, confirmLimit, absent, func(m *missing) error {
-		if r.Routed {
-			route, err := r.Routes.Refresh(ctx, control.Key{Namespace: r.Name, Name: m.Name})
-			m.gone = err == nil && (route == nil || route.UID != m.UID)
-			return err
+// confirmGone returns which holders of some records have left the share for good, and when to ask again about others.
+// Claims carry no finalizer, so it is the API server that says so. A missing route counts only if the share's own
+// PoolShard is found on the hub afterwards, since a hub that was replaced or restored knows no routes at all.
+func (r releaser) confirmGone(ctx context.Context, share *work.Share, missing []*work.Replica, now time.Time) (gone sets.Set[types.UID], wakeAt time.Time, err error) {
+	var holders []*work.Holder
+	boundAt := map[types.UID]work.Millis{}
+	for _, record := range missing {
+		if _, listed := boundAt[record.Holder.UID]; !listed {
+			holders = append(holders, record.Holder)
 		}
-		asked := r.Env.Clock.Now()
-		claim, err := r.Claims.Refresh(ctx, control.Key{Namespace: share.Namespace, Name: m.Name})
-		if m.gone = err == nil && (claim == nil || claim.UID != m.UID); err == nil && !m.gone {
-			server := demand.ShareFor(claim, r.SharesOfPool.Get(cluster.PoolKey(share.Namespace, share.Spec.Pool.Name)))
-			m.gone = server != nil && server.UID != share.UID
-			if at := m.boundAt.Add(settleAfter); m.gone && asked.Before(at) {
-				m.gone, m.retryAt = false, at
+		boundAt[record.Holder.UID] = max(boundAt[record.Holder.UID], record.Holder.At)
+	}
+	factOf := control.FactOf[*atoll.Claim]
+	if r.routed {
+		factOf = control.FactOf[*work.ClaimRoute]
+	}
+	err = control.Confirm(ctx, r.member.Env, slices.Concat(r.member.Feeds, r.hub.Feeds), func(confirmed control.Facts) (open []control.Fact) {
+		gone, wakeAt = sets.New[types.UID](), time.Time{}
+		for _, h := range holders {
+			fact, settled := factOf(r.dir.key(share, h), string(h.UID)), boundAt[h.UID].Time().Add(settleAfter)
+			switch moved := r.servedElsewhere(share, h); {
+			case moved && now.Before(settled):
+				wakeAt = control.Earliest(wakeAt, settled)
+			case !confirmed.Has(fact):
+				open = append(open, fact)
+			case moved || r.dir.find(share, h) == nil:
+				gone.Insert(h.UID)
 			}
 		}
-		return err
+		if !r.routed || gone.Len() == 0 {
+			return open
+		}
+		for _, shard := range r.hub.ShardsOfShare.Get(string(share.Spec.Shard.UID)) {
+			fact := control.FactOf[*work.PoolShard](control.KeyOf(shard), fmt.Sprint(shard.UID, sets.List(gone)))
+			if open = append(open, fact); confirmed.Has(fact) {
+				return nil
+			}
+		}
+		clear(gone)
+		return open
 	})
-	if !r.Routed || len(absent) == 0 {
-		return err
-	}
-
-	for _, cached := range r.ShardsOfShare.Get(string(share.Spec.Shard.UID)) {
-		shard, shardErr := r.Shards.Refresh(ctx, control.KeyOf(cached))
-		if shard != nil && shard.UID == cached.UID {
-			return err
-		}
-		err = errors.Join(err, shardErr)
-	}
-	for _, m := range absent {
-		m.gone = false
-	}
-	return err
+	return gone, wakeAt, err
 }
 
-// orphaned drops what an orphan's routes had given up before they vanished. What they held stays.
-func orphaned(book *ledger.Book, demands []demand.Demand) (changes []ledger.Change) {
-	known := demand.ByUID(demands)
-	for r := range book.All() {
-		if r.State == work.Released && r.Holder.Routed && known[r.Holder.UID] == nil {
-			changes = append(changes, ledger.Drop(r))
-		}
-	}
-	return changes
+// servedElsewhere reports whether a holder is a local Claim that another share of its Pool has come to serve.
+func (r releaser) servedElsewhere(share *work.Share, h *work.Holder) bool {
+	obj := r.member.Claims.Get(r.dir.key(share, h))
+	return obj != nil && obj.UID == h.UID && cmp.Or(shareFor(obj, r.member.Siblings(share)), share).UID != share.UID
 }
 
-// decide returns the change, if any, to a replica that has a holder, and when to look again.
-func decide(order *work.ShareSpec, r *work.Replica, d *demand.Demand, name func(int64) string, now time.Time) ([]ledger.Change, time.Time) {
-	drop := []ledger.Change{ledger.Drop(r)}
-	switch r.State {
-	case work.Held, work.Released:
-		letGo := r.State == work.Released && d.Observed >= r.Holder.Generation && !d.Shows(name(r.Serial))
-		switch {
-		case !d.Ended && !letGo:
-		case order.Recycle == atoll.RecycleReuse && r.Revision == order.Revision.Hash && !order.Closing:
-			return []ledger.Change{ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder, r.Cause = work.Cleaning, nil, "" })}, time.Time{}
-		default:
-			return drop, time.Time{}
+// reclaim returns the change, if any, to a replica that has a holder, and when to look again.
+func reclaim(order *work.ShareSpec, r *work.Replica, c *claim, name func(int64) string, now time.Time) ([]ledger.Change, time.Time) {
+	var change ledger.Change
+	switch {
+	case r.State == work.Lost && r.Reservation != nil && !order.Closing && now.Before(r.Reservation.Until.Time()):
+		return nil, r.Reservation.Until.Time()
+	case r.State == work.Lost && !c.Shows(name(r.Serial)):
+		change = ledger.Drop(r).Because(ledger.Removed, "its Claim knows of its loss")
+	case c.Ended && (r.State == work.Held || r.State == work.Released || r.State == work.Completed):
+		change = recycle(order, r).Because(ledger.Released, "its Claim has ended or left this share")
+	case r.State == work.Released && c.Observed >= r.Holder.Generation && !c.Shows(name(r.Serial)):
+		if change = recycle(order, r); change.After == nil {
+			change = change.Because(ledger.Removed, "its Claim gave it up")
 		}
-	case work.Completed:
-		if d.Ended {
-			return drop, time.Time{}
-		}
-	case work.Lost:
-		if r.Reservation != nil && !order.Closing && now.Before(r.Reservation.Until.Time()) {
-			return nil, r.Reservation.Until.Time()
-		}
-		if !d.Shows(name(r.Serial)) {
-			return drop, time.Time{}
-		}
-	case work.Idle, work.Cleaning, work.Evicting:
+	default:
+		return nil, time.Time{}
 	}
-	return nil, time.Time{}
+	return []ledger.Change{change}, time.Time{}
+}
+
+// recycle returns the change that readies a used replica for another Claim if it may be reused, and otherwise drops it.
+func recycle(order *work.ShareSpec, r *work.Replica) ledger.Change {
+	if order.Recycle != atoll.RecycleReuse || r.Revision != order.Revision.Hash || order.Closing || r.State == work.Completed {
+		return ledger.Drop(r)
+	}
+	return ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder, r.Cause = work.Cleaning, nil, "" })
 }

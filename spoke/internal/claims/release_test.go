@@ -6,7 +6,6 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 )
 
 func TestRelease(t *testing.T) {
@@ -16,25 +15,25 @@ func TestRelease(t *testing.T) {
 		state    work.ReplicaState
 		recycle  atoll.RecyclePolicy
 		revision string
-		holder   demand.Demand
+		holder   claim
 		want     string
 	}{
-		"held":                                  {work.Held, atoll.RecycleDelete, "", demand.Demand{}, stays},
-		"its holder ended":                      {work.Held, atoll.RecycleDelete, "", demand.Demand{Ended: true}, dropped},
-		"its holder ended, under Reuse":         {work.Held, atoll.RecycleReuse, "", demand.Demand{Ended: true}, string(work.Cleaning)},
-		"an outdated one is not reused":         {work.Held, atoll.RecycleReuse, "old", demand.Demand{Ended: true}, dropped},
-		"nor is a completed one":                {work.Completed, atoll.RecycleReuse, "", demand.Demand{Ended: true}, dropped},
-		"released and still shown":              {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 2, Shown: shows}, stays},
-		"released, and the status is older":     {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 1}, stays},
-		"released and no longer shown":          {work.Released, atoll.RecycleReuse, "", demand.Demand{Observed: 2}, string(work.Cleaning)},
-		"lost, and its holder has not heard":    {work.Lost, atoll.RecycleReuse, "", demand.Demand{Shown: shows}, stays},
-		"lost, and its holder has":              {work.Lost, atoll.RecycleReuse, "", demand.Demand{}, dropped},
-		"being evicted, whatever its holder is": {work.Evicting, atoll.RecycleReuse, "", demand.Demand{Ended: true}, stays},
+		"held":                                  {work.Held, atoll.RecycleDelete, "", claim{}, stays},
+		"its holder ended":                      {work.Held, atoll.RecycleDelete, "", claim{Ended: true}, dropped},
+		"its holder ended, under Reuse":         {work.Held, atoll.RecycleReuse, "", claim{Ended: true}, string(work.Cleaning)},
+		"an outdated one is not reused":         {work.Held, atoll.RecycleReuse, "old", claim{Ended: true}, dropped},
+		"nor is a completed one":                {work.Completed, atoll.RecycleReuse, "", claim{Ended: true}, dropped},
+		"released and still shown":              {work.Released, atoll.RecycleReuse, "", claim{Observed: 2, Shown: shows}, stays},
+		"released, and the status is older":     {work.Released, atoll.RecycleReuse, "", claim{Observed: 1}, stays},
+		"released and no longer shown":          {work.Released, atoll.RecycleReuse, "", claim{Observed: 2}, string(work.Cleaning)},
+		"lost, and its holder has not heard":    {work.Lost, atoll.RecycleReuse, "", claim{Shown: shows}, stays},
+		"lost, and its holder has":              {work.Lost, atoll.RecycleReuse, "", claim{}, dropped},
+		"being evicted, whatever its holder is": {work.Evicting, atoll.RecycleReuse, "", claim{Ended: true}, stays},
 	} {
 		t.Run(name, func(t *testing.T) {
 			record := &work.Replica{State: tc.state, Revision: tc.revision, Holder: &work.Holder{Generation: 2}}
 			order := &work.ShareSpec{Order: work.Order{Recycle: tc.recycle}}
-			changes, _ := decide(order, record, &tc.holder, func(int64) string { return "replica" }, time.Time{})
+			changes, _ := reclaim(order, record, &tc.holder, func(int64) string { return "replica" }, time.Time{})
 			got := stays
 			if len(changes) > 0 {
 				if got = dropped; changes[0].After != nil {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -16,111 +16,86 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/names"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 )
 
-// Claims writes the status of the Claims made on a member, and deletes them an hour after they end.
-type Claims struct{ *cluster.Member }
-
-// Reconcile implements control.Reconciler.
-func (r Claims) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	claim := r.Claims.Get(key)
-	if claim == nil {
+// answerClaim writes the status of a Claim made on the member, and deletes it an hour after it has ended.
+func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, error) {
+	m, obj := s.member, s.member.Claims.Get(key)
+	if obj == nil {
 		return time.Time{}, nil
 	}
-	due := claimstatus.Due(claim, r.Env.Clock.Now())
-	if claim.Status.Phase.Final() {
-		if due && claim.DeletionTimestamp == nil {
-			return time.Time{}, r.Claims.Remove(ctx, claim)
+	due := claimstatus.Due(obj, m.Env.Clock.Now())
+	if obj.Status.Phase.Final() {
+		if due && obj.DeletionTimestamp == nil {
+			return time.Time{}, control.Wrap(m.Claims.Remove(ctx, obj), "delete the ended Claim %s", key.Name)
 		}
-		return claimstatus.Deadline(claim, &claim.Status), nil
+		return claimstatus.Deadline(obj, &obj.Status), nil
 	}
 
-	share, space, err := r.shareFor(ctx, claim)
+	var share *work.Share
+	err := control.Confirm(ctx, m.Env, m.Feeds, func(control.Facts) []control.Fact {
+		share = shareFor(obj, m.SharesOfPool.Get(cluster.PoolKey(key.Namespace, obj.Spec.Pool)))
+		// The Claim loses its replicas if their share is gone.
+		if from := obj.Status.Source; len(obj.Status.Replicas) > 0 && from.Share != "" && (share == nil || share.UID != from.UID) {
+			return []control.Fact{control.FactOf[*work.Share](control.Key{Namespace: key.Namespace, Name: from.Share}, "")}
+		}
+		return nil
+	})
 	if err != nil {
 		return time.Time{}, err
 	}
 	var a answer
 	var source atoll.ClaimSource
 	if share == nil {
-		a = noShare(r.Member, claim.Namespace, atoll.ReasonPoolNotFound,
-			fmt.Sprintf("no Pool %s in this namespace has a share on this member: create it on the hub, and let it select this member", claim.Spec.Pool))
+		a = s.noShare(key.Namespace, why(atoll.ReasonPoolNotFound,
+			"no Pool %s in this namespace has a share on this member: create it on the hub, and let it select this member", obj.Spec.Pool))
 	} else {
 		source = atoll.ClaimSource{UID: share.UID, Share: share.Name}
-		if claim.Status.Source.UID == share.UID {
-			source.Epoch = claim.Status.Source.Epoch
+		if obj.Status.Source.UID == share.UID {
+			source.Epoch = obj.Status.Source.Epoch
 		}
-		d := demand.FromClaim(claim)
-		a, err = answerFrom(ctx, r.Member, share, space, &d, source.Epoch)
+		a, err = s.answerFrom(ctx, share, ptr.To(local(obj)), source.Epoch)
 	}
 	if a.premature && !due {
-		return claimstatus.Deadline(claim, &claim.Status), err
+		return claimstatus.Deadline(obj, &obj.Status), err
 	}
 
-	status := claimstatus.Next(claim, a.Holding, r.Env.Clock.Now())
-	if status.Source = source; !equality.Semantic.DeepEqual(&status, &claim.Status) {
+	status := claimstatus.Next(obj, a.Holding, m.Env.Clock.Now())
+	if status.Source = source; !equality.Semantic.DeepEqual(&status, &obj.Status) {
 		status.Source.Epoch = a.term
-		if space != nil {
-			defer space.Serving(r.Env.Clock, len(status.Replicas))()
-		}
-		err = errors.Join(err, r.Claims.SaveStatus(ctx, claimstatus.With(claim, &status)))
+		err = errors.Join(err, control.Wrap(m.Claims.SaveStatus(ctx, claimstatus.With(obj, &status)), "write the status of Claim %s", key.Name))
 	}
-	return claimstatus.Deadline(claim, &status), err
+	return claimstatus.Deadline(obj, &status), err
 }
 
-// shareFor returns the share that serves a Claim, having made sure that the one it holds replicas of is really gone.
-func (r Claims) shareFor(ctx context.Context, claim *atoll.Claim) (*work.Share, *cluster.Workspace, error) {
-	find := func() *work.Share {
-		return demand.ShareFor(claim, r.SharesOfPool.Get(cluster.PoolKey(claim.Namespace, claim.Spec.Pool)))
-	}
-	share, source := find(), claim.Status.Source
-	if len(claim.Status.Replicas) > 0 && source.Share != "" && (share == nil || share.UID != source.UID) {
-		if _, err := r.Shares.Refresh(ctx, control.Key{Namespace: claim.Namespace, Name: source.Share}); err != nil {
-			return nil, nil, err
-		}
-		share = find()
-	}
-	if share == nil {
-		return nil, nil, nil
-	}
-	share, space := r.Share(control.KeyOf(share))
-	return share, space, nil
-}
-
-// Routes writes the status of the hub's routes to a member.
-type Routes struct{ *cluster.Member }
-
-// Reconcile implements control.Reconciler.
-func (r Routes) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	route := r.Routes.Get(key)
+// answerRoute writes the status of a route from the hub.
+func (s *Server) answerRoute(ctx context.Context, key control.Key) (time.Time, error) {
+	m, route := s.member, s.hub.Routes.Get(key)
 	if route == nil {
 		return time.Time{}, nil
 	}
+	var share *work.Share
 	shareKey := cluster.ShareKey(route.Spec.Pool, route.Spec.Shard)
-	if r.Shares.Get(shareKey) == nil {
-		if _, err := r.Shares.Refresh(ctx, shareKey); err != nil {
-			return time.Time{}, err
+	err := control.Confirm(ctx, m.Env, m.Feeds, func(control.Facts) []control.Fact {
+		if share = m.Share(shareKey); share == nil {
+			return []control.Fact{control.FactOf[*work.Share](shareKey, "")}
 		}
+		return nil
+	})
+	if err != nil {
+		return time.Time{}, err
 	}
 	var a answer
-	var err error
-	share, space := r.Share(shareKey)
 	if share == nil {
-		a = noShare(r.Member, shareKey.Namespace, atoll.ReasonStarting, "the share is being set up")
-	} else {
-		d := demand.FromRoute(route)
-		if a, err = answerFrom(ctx, r.Member, share, space, &d, route.Status.Term); a.premature {
-			return time.Time{}, err
-		}
+		a = s.noShare(shareKey.Namespace, why(atoll.ReasonStarting, "the share is being set up"))
+	} else if a, err = s.answerFrom(ctx, share, ptr.To(routed(route)), route.Status.Term); a.premature {
+		return time.Time{}, err
 	}
 
 	if status := routeStatus(route, &a); !equality.Semantic.DeepEqual(&status, &route.Status) {
 		status.Term = max(status.Term, a.term)
 		route = &work.ClaimRoute{ObjectMeta: *route.ObjectMeta.DeepCopy(), Spec: *route.Spec.DeepCopy(), Status: *status.DeepCopy()}
-		if space != nil {
-			defer space.Serving(r.Env.Clock, len(status.Replicas))()
-		}
-		err = errors.Join(err, r.Routes.SaveStatus(ctx, route))
+		err = errors.Join(err, control.Wrap(s.hub.Routes.SaveStatus(ctx, route), "write the status of route %s", key.Name))
 	}
 	return time.Time{}, err
 }

@@ -7,9 +7,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
-// This file chooses which replicas to take from their holders.
-
-// Victims returns the fewest held replicas, of priorities strictly below the given one, that free need. It returns nil
+// chooseVictims returns the fewest held replicas, of priorities strictly below the given one, that free need. It returns nil
 // if they cannot. They are taken:
 //
 //  1. from the lowest priority;
@@ -18,7 +16,7 @@ import (
 //  4. newest first.
 //
 // A together holder loses all or nothing. If that frees more than is needed, others are spared, the last taken first.
-func Victims(held []*work.Replica, priority int32, need int) []*work.Replica {
+func chooseVictims(held []*work.Replica, priority int32, need int) []*work.Replica {
 	var chosen [][]*work.Replica
 	freed := 0
 	for _, unit := range units(held, priority) {

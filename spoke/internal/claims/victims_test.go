@@ -43,7 +43,7 @@ func TestVictims(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var got []int64
-			for _, r := range Victims(hold(tc.stakes), 5, tc.need) {
+			for _, r := range chooseVictims(hold(tc.stakes), 5, tc.need) {
 				got = append(got, r.Serial)
 			}
 			slices.Sort(got)
@@ -60,7 +60,7 @@ func TestVictimsAreEnoughAndNoneCouldBeSpared(t *testing.T) {
 			return stake{rapid.Int32Range(0, 6).Draw(t, "priority"), rapid.IntRange(1, 4).Draw(t, "replicas"), rapid.Bool().Draw(t, "together")}
 		}), 0, 8).Draw(t, "stakes"))
 		need := rapid.IntRange(1, 12).Draw(t, "need")
-		victims := Victims(held, 5, need)
+		victims := chooseVictims(held, 5, need)
 
 		lower := slices.DeleteFunc(slices.Clone(held), func(r *work.Replica) bool { return r.Holder.Priority >= 5 })
 		if (len(lower) >= need) != (len(victims) >= need) || len(victims) > 0 && len(victims) < need {

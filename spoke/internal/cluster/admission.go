@@ -4,43 +4,37 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
+
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
+	"github.com/atoll-dev/atoll/pkg/names"
 )
 
-// Admission says whether the agent may run pods in a namespace. Creating a Pool is the right to create pods on the
-// members, so each member says for itself where that holds.
-type Admission struct {
-	namespace          string
-	admitted, reserved bool
-}
-
-// Admission returns the Admission of a namespace, which need not exist.
-func (m *Member) Admission(namespace string) Admission {
-	if namespace == m.OwnNamespace || namespace == "atoll-system" ||
-		strings.HasPrefix(namespace, "kube-") || strings.HasPrefix(namespace, "open-cluster-management") {
-		return Admission{namespace: namespace, reserved: true}
+// NotAdmitted returns nil if the agent may run pods in a namespace, which need not exist, and otherwise the obstacle.
+// Creating a Pool is the right to create pods on the members, so each member says for itself where that holds.
+func (m *Member) NotAdmitted(namespace string) *work.Obstacle {
+	matches := func(pattern string) bool {
+		matched, _ := path.Match(pattern, namespace) // CheckPatterns has refused bad ones.
+		return matched
 	}
-	obj := m.Namespaces.Get(control.Key{Name: namespace})
-	return Admission{
-		namespace: namespace,
-		admitted: obj != nil && obj.Labels[atoll.LabelAdmit] == "true" || slices.ContainsFunc(m.Admit, func(pattern string) bool {
-			matched, _ := path.Match(pattern, namespace) // CheckPatterns has refused bad ones.
-			return matched
-		}),
-	}
-}
-
-// Obstacle returns nil for a namespace that is admitted, and otherwise says what to do about it.
-func (a Admission) Obstacle(claimed int) *work.Obstacle {
-	if a.admitted {
+	var remedy string
+	switch obj := m.Namespaces.Get(control.Key{Name: namespace}); {
+	case namespace == m.OwnNamespace, namespace == "atoll-system", matches("kube-*"), matches("open-cluster-management*"):
+		remedy = "it belongs to the system, so use another namespace"
+	case obj != nil && obj.Labels[atoll.LabelAdmit] == "true", slices.ContainsFunc(m.Admit, matches):
 		return nil
+	default:
+		remedy = fmt.Sprintf("label it %s=true there, or add it to the agent's --admit-namespaces", atoll.LabelAdmit)
 	}
-	return obstacle.NotAdmitted(a.namespace, a.reserved, claimed)
+	return NewObstacle(atoll.ReasonNamespaceNotAdmitted, fmt.Sprintf("namespace %s is not admitted on this member: %s", namespace, remedy), 0)
+}
+
+// NewObstacle returns an Obstacle that fits its schema.
+func NewObstacle(reason, message string, ceiling int) *work.Obstacle {
+	return &work.Obstacle{Reason: reason, Message: names.Clip(message, work.MaxMessageLength), Ceiling: ptr.To(work.Count(ceiling))}
 }
 
 // CheckPatterns returns an error for the first pattern that cannot be used in Config.Admit.

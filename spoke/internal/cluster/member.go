@@ -1,25 +1,25 @@
-// Package cluster is what an agent knows of one member: the tables that its loops read, and what they hand each other.
-// All of it is rebuilt after a restart.
+// Package cluster is what an agent can see: the tables of its member and of its namespace on the hub, the health of the
+// nodes, and which namespaces are admitted. It has no loops, and all of it is rebuilt after a restart.
 package cluster
 
 import (
-	"cmp"
-	"slices"
+	"context"
+	"encoding/json"
 	"strconv"
-	"sync"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/pkg/metrics"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
+
+// Workers is how many shares of a member one loop works on at once.
+const Workers = 16
 
 // Config says which member an agent serves, and what it may do there.
 type Config struct {
@@ -32,83 +32,50 @@ type Config struct {
 	Version string
 }
 
-// Loops are an agent's loops for one member. Each is keyed by a Share unless it says otherwise.
-type Loops struct {
-	Keeper, Recorder, Verifier, Builder, Reaper, Marker *control.Loop
-	Allocator, Evictor, ClaimReleaser, RouteReleaser    *control.Loop
-	// Claims and Routes are keyed by the object whose status they write, and Link by a PoolShard.
-	Claims, Routes, Link *control.Loop
-	// Heartbeat and Report have the one key AgentKey.
-	Heartbeat, Report *control.Loop
-}
-
-// Member is what an agent knows of one member.
+// Member holds the tables of the member.
 type Member struct {
 	Config
 	Env control.Env
 	// Client reaches the member, for what no table holds.
 	Client client.Client
-	Loops  Loops
-	// Metrics may be nil.
-	Metrics *metrics.Agent
 
-	// On the member.
 	Pods       *control.Table[*corev1.Pod]
 	Nodes      *control.Table[*corev1.Node]
 	Namespaces *control.Table[*corev1.Namespace]
 	Services   *control.Table[*corev1.Service]
 	Shares     *control.Table[*work.Share]
 	Claims     *control.Table[*atoll.Claim]
-	// On the hub. Leases and Reports are not watched, since only this agent writes them.
-	Shards  *control.Table[*work.PoolShard]
-	Routes  *control.Table[*work.ClaimRoute]
-	Leases  *control.Table[*coordinationv1.Lease]
-	Reports *control.Table[*work.MemberReport]
+	Feeds      []control.Feed
 
 	// PodsOfShare and ServicesOfShare are by the Share's UID. SharesOfPool and ClaimsOfPool are by PoolKey.
-	// ShardsOfShare and RoutesOfShard are by the UID of the share's PoolShard.
-	PodsOfShare     *control.Index[*corev1.Pod]
-	ServicesOfShare *control.Index[*corev1.Service]
-	SharesOfPool    *control.Index[*work.Share]
-	ClaimsOfPool    *control.Index[*atoll.Claim]
-	ShardsOfShare   *control.Index[*work.PoolShard]
-	RoutesOfShard   *control.Index[*work.ClaimRoute]
-	podsOfReplica   *control.Index[*corev1.Pod]
+	PodsOfShare, podsOfReplica *control.Index[*corev1.Pod]
+	ServicesOfShare            *control.Index[*corev1.Service]
+	SharesOfPool               *control.Index[*work.Share]
+	ClaimsOfPool               *control.Index[*atoll.Claim]
 
 	NodeHealth *NodeHealth
-	// HubReachable is set while heartbeats succeed.
-	HubReachable Cell[bool]
-	// ReportInDoubt asks for the MemberReport to be read from the hub before it is compared.
-	ReportInDoubt Cell[bool]
-
-	mu         sync.Mutex
-	workspaces map[types.UID]*Workspace
+	layouts    *PerShare[layoutCache]
 }
 
-// NewMember returns a Member with empty tables, and no loops yet.
+// NewMember returns the empty tables of the member that a client reaches.
 func NewMember(cfg Config, env control.Env, c client.Client) *Member {
-	m := &Member{Config: cfg, Env: env, Client: c, workspaces: map[types.UID]*Workspace{}}
-	own := client.InNamespace(cfg.Name)
-	m.Pods = control.TableOf[corev1.Pod, corev1.PodList](trimPod)
-	m.Nodes = control.TableOf[corev1.Node, corev1.NodeList](trimNode)
-	m.Namespaces = control.TableOf[corev1.Namespace, corev1.NamespaceList](nil)
-	m.Services = control.TableOf[corev1.Service, corev1.ServiceList](trimService, client.HasLabels{work.LabelShare})
-	m.Shares = control.TableOf[work.Share, work.ShareList](nil)
-	m.Claims = control.TableOf[atoll.Claim, atoll.ClaimList](nil)
-	m.Shards = control.TableOf[work.PoolShard, work.PoolShardList](nil, own)
-	m.Routes = control.TableOf[work.ClaimRoute, work.ClaimRouteList](nil, own)
-	m.Leases = control.TableOf[coordinationv1.Lease, coordinationv1.LeaseList](nil)
-	m.Reports = control.TableOf[work.MemberReport, work.MemberReportList](nil)
-
-	m.PodsOfShare = m.Pods.Index(ownerUID[*corev1.Pod])
-	m.ServicesOfShare = m.Services.Index(ownerUID[*corev1.Service])
+	m := &Member{
+		Config: cfg, Env: env, Client: c,
+		Pods:       control.TableOf[corev1.Pod, corev1.PodList](trimPod),
+		Nodes:      control.TableOf[corev1.Node, corev1.NodeList](trimNode),
+		Namespaces: control.TableOf[corev1.Namespace, corev1.NamespaceList](nil),
+		Services:   control.TableOf[corev1.Service, corev1.ServiceList](trimService, client.HasLabels{work.LabelShare}),
+		Shares:     control.TableOf[work.Share, work.ShareList](nil),
+		Claims:     control.TableOf[atoll.Claim, atoll.ClaimList](nil),
+	}
+	m.Feeds = []control.Feed{m.Namespaces, m.Nodes, m.Pods, m.Services, m.Shares, m.Claims}
+	for _, feed := range m.Feeds {
+		feed.Connect(c)
+	}
+	m.PodsOfShare, m.ServicesOfShare = m.Pods.Index(ownerUID), m.Services.Index(ownerUID)
 	m.podsOfReplica = m.Pods.Index(func(pod *corev1.Pod) string {
-		_, owner := replica.Owner(pod)
-		if owner == "" {
-			return ""
-		}
 		if ref, ok := replica.RefOf(pod); ok {
-			return replicaKey(owner, ref.Serial)
+			return replicaKey(ownerUID(pod), ref.Serial)
 		}
 		return ""
 	})
@@ -119,10 +86,7 @@ func NewMember(cfg Config, env control.Env, c client.Client) *Member {
 		return PoolKey(s.Namespace, s.Spec.Pool.Name)
 	})
 	m.ClaimsOfPool = m.Claims.Index(func(c *atoll.Claim) string { return PoolKey(c.Namespace, c.Spec.Pool) })
-	m.ShardsOfShare = m.Shards.Index(func(s *work.PoolShard) string { return string(Source(s)) })
-	m.RoutesOfShard = m.Routes.Index(func(r *work.ClaimRoute) string { return string(r.Spec.Shard) })
-	m.NodeHealth = newNodeHealth(env, m.Nodes)
-	m.Shares.OnChange(m.dropWorkspace)
+	m.NodeHealth, m.layouts = newNodeHealth(env, m.Nodes), NewPerShare[layoutCache](m, nil)
 	return m
 }
 
@@ -131,73 +95,61 @@ func ownerUID[T client.Object](obj T) string {
 	return string(uid)
 }
 
-func replicaKey(share types.UID, serial int64) string {
-	return string(share) + "/" + strconv.FormatInt(serial, 36)
+func replicaKey(share string, serial int64) string {
+	return share + "/" + strconv.FormatInt(serial, 36)
 }
 
 // PoolKey is the index value of a Pool's name.
 func PoolKey(namespace, name string) string { return namespace + "/" + name }
-
-// Source returns the UID that a PoolShard's share is known by: its own, or that of the orphan that it removes.
-func Source(shard *work.PoolShard) types.UID { return cmp.Or(shard.Spec.Removes, shard.UID) }
-
-// AgentKey is the key of the agent's Lease and MemberReport.
-func (m *Member) AgentKey() control.Key {
-	return control.Key{Namespace: m.Name, Name: work.AgentObjectName}
-}
-
-// Demands returns the Claims and routes that a share serves.
-func (m *Member) Demands(share *work.Share) []demand.Demand {
-	pool := PoolKey(share.Namespace, share.Spec.Pool.Name)
-	shares, claims, routes := m.SharesOfPool.Get(pool), m.ClaimsOfPool.Get(pool), m.RoutesOfShard.Get(string(share.Spec.Shard.UID))
-	demands := make([]demand.Demand, 0, len(claims)+len(routes))
-	for _, claim := range claims {
-		if server := demand.ShareFor(claim, shares); server != nil && server.UID == share.UID {
-			demands = append(demands, demand.FromClaim(claim))
-		}
-	}
-	for _, route := range routes {
-		demands = append(demands, demand.FromRoute(route))
-	}
-	return demands
-}
-
-// Demand returns a holder's Demand, or nil if the tables do not have it.
-func (m *Member) Demand(namespace string, h *work.Holder) *demand.Demand {
-	var d demand.Demand
-	if h.Routed {
-		if route := m.Routes.Get(control.Key{Namespace: m.Name, Name: h.Name}); route != nil {
-			d = demand.FromRoute(route)
-		}
-	} else if claim := m.Claims.Get(control.Key{Namespace: namespace, Name: h.Name}); claim != nil {
-		d = demand.FromClaim(claim)
-	}
-	if d.UID != h.UID {
-		return nil
-	}
-	return &d
-}
-
-// WakeHolder asks for the status of a Claim or route to be written.
-func (m *Member) WakeHolder(namespace, name string, routed bool) {
-	if routed {
-		m.Loops.Routes.Wake(control.Key{Namespace: m.Name, Name: name})
-	} else {
-		m.Loops.Claims.Wake(control.Key{Namespace: namespace, Name: name})
-	}
-}
-
-// WakeJudged calls WakeHolder for each verdict, in an order that does not depend on theirs.
-func (m *Member) WakeJudged(namespace string, verdicts []Verdict) {
-	slices.SortFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(a.Name, b.Name) })
-	for _, v := range verdicts {
-		m.WakeHolder(namespace, v.Name, v.Routed)
-	}
-}
 
 // Warn records an Event for a failure, unless it only came of being behind.
 func (m *Member) Warn(regarding client.Object, reason string, err error) {
 	if err != nil && !control.Behind(err) {
 		m.Env.Event(regarding, corev1.EventTypeWarning, reason, err.Error())
 	}
+}
+
+// Metadata is a merge patch of a pod's metadata. A nil value removes its key.
+type Metadata struct {
+	UID         types.UID          `json:"uid"`
+	Labels      map[string]*string `json:"labels,omitempty"`
+	Annotations map[string]*string `json:"annotations,omitempty"`
+}
+
+// PatchPod patches the pod with this UID, if it still exists.
+func (m *Member) PatchPod(ctx context.Context, pod *corev1.Pod, patch Metadata) error {
+	patch.UID = pod.UID
+	body, err := json.Marshal(map[string]Metadata{"metadata": patch})
+	if err == nil {
+		target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
+		err = client.IgnoreNotFound(m.Pods.Patch(ctx, target, client.RawPatch(types.MergePatchType, body)))
+	}
+	return control.Wrap(err, "label pod %s", pod.Name)
+}
+
+// Hub holds the tables that the agent watches in its namespace on the hub.
+type Hub struct {
+	Shards *control.Table[*work.PoolShard]
+	Routes *control.Table[*work.ClaimRoute]
+	Feeds  []control.Feed
+	// ShardsOfShare and RoutesOfShare are by the UID of the share's PoolShard.
+	ShardsOfShare *control.Index[*work.PoolShard]
+	RoutesOfShare *control.Index[*work.ClaimRoute]
+}
+
+// NewHub returns the empty tables of a member's namespace on the hub.
+func NewHub(member string) *Hub {
+	h := &Hub{
+		Shards: control.TableOf[work.PoolShard, work.PoolShardList](nil, client.InNamespace(member)),
+		Routes: control.TableOf[work.ClaimRoute, work.ClaimRouteList](nil, client.InNamespace(member)),
+	}
+	h.Feeds = []control.Feed{h.Shards, h.Routes}
+	h.ShardsOfShare = h.Shards.Index(func(s *work.PoolShard) string { return string(source(s)) })
+	h.RoutesOfShare = h.Routes.Index(func(r *work.ClaimRoute) string { return string(r.Spec.Shard) })
+	return h
+}
+
+// Orphan reports whether the hub has no PoolShard for a share.
+func (h *Hub) Orphan(share *work.Share) bool {
+	return h.ShardsOfShare.Len(string(share.Spec.Shard.UID)) == 0
 }

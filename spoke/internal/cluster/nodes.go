@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -8,9 +10,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
+
+// Nodes is the state of a member's nodes as a whole.
+type Nodes struct {
+	Total, Ready int
+	// OutageSince is set while there are nodes and none is Ready.
+	OutageSince time.Time
+	// LastLoss is when a node last stopped being Ready or was deleted, and LastGain when one last became usable.
+	LastLoss, LastGain time.Time
+}
 
 // NodeHealth times how long each node has been NotReady. A change that the agent sees happen is timed on its own clock,
 // which is exact and immune to skew. Only for a node that it finds NotReady does it go by the stored condition.
@@ -18,48 +28,42 @@ type NodeHealth struct {
 	env   control.Env
 	table *control.Table[*corev1.Node]
 
-	mu      sync.RWMutex
-	nodes   map[string]replica.Node
-	ready   int
-	overall obstacle.Nodes
+	mu    sync.Mutex
+	nodes map[string]replica.Node
+	// snapshot is what ByName returns. It is nil after a change, until it is next asked for.
+	snapshot map[string]replica.Node
+	overall  Nodes
 	// outageEnded restarts the grace period of nodes that are slower to return than the first.
 	outageEnded time.Time
 }
 
 func newNodeHealth(env control.Env, table *control.Table[*corev1.Node]) *NodeHealth {
 	h := &NodeHealth{env: env, table: table, nodes: map[string]replica.Node{}}
-	table.OnChange(func(old, cur *corev1.Node) {
-		if cur == nil {
-			cur = old
-		}
-		h.update(cur.Name)
-	})
+	table.OnChange(func(old, cur *corev1.Node) { h.update(cmp.Or(cur, old).Name) })
 	return h
 }
 
-// Node returns what is known of a node.
-func (h *NodeHealth) Node(name string) replica.Node {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	node := h.nodes[name]
-	if !node.Ready && node.NotReadySince.Before(h.outageEnded) {
-		node.NotReadySince = h.outageEnded
+// ByName returns what is known of each node. The map never changes.
+func (h *NodeHealth) ByName() map[string]replica.Node {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.snapshot == nil {
+		h.snapshot = maps.Clone(h.nodes)
+		for name, node := range h.nodes {
+			if !node.Ready && node.NotReadySince.Before(h.outageEnded) {
+				node.NotReadySince = h.outageEnded
+				h.snapshot[name] = node
+			}
+		}
 	}
-	return node
+	return h.snapshot
 }
 
 // Overall returns the state of the nodes as a whole.
-func (h *NodeHealth) Overall() obstacle.Nodes {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
+func (h *NodeHealth) Overall() Nodes {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	return h.overall
-}
-
-// Counts returns the number of nodes, and of those that are Ready.
-func (h *NodeHealth) Counts() (nodes, ready int) {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return len(h.nodes), h.ready
 }
 
 func (h *NodeHealth) update(name string) {
@@ -73,20 +77,24 @@ func (h *NodeHealth) update(name string) {
 		cur = judge(obj, old, now)
 		h.nodes[name] = cur
 	}
+	if cur == old {
+		return
+	}
+	h.snapshot, h.overall.Total = nil, len(h.nodes)
 
 	switch {
 	case old.Ready && !cur.Ready:
-		h.ready--
+		h.overall.Ready--
 		h.overall.LastLoss = now
 	case cur.Ready && !old.Ready:
-		h.ready++
+		h.overall.Ready++
 	case cur.Seen && !cur.Ready && cur.NotReadySince.After(h.overall.LastLoss) && everReady(obj):
 		h.overall.LastLoss = cur.NotReadySince
 	}
 	if gained := usableSince(obj, old, cur, now); gained.After(h.overall.LastGain) {
 		h.overall.LastGain = gained
 	}
-	if h.ready == 0 && len(h.nodes) > 0 {
+	if h.overall.Ready == 0 && len(h.nodes) > 0 {
 		if h.overall.OutageSince.IsZero() || !old.Seen && h.overall.OutageSince.Before(cur.NotReadySince) {
 			h.overall.OutageSince = control.Earliest(cur.NotReadySince, now)
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/resources"
 )
 
-// This file tells the hub what is free on a member's nodes, in a report whose size does not grow with the member.
+// The hub is told what is free on a member's nodes in a report whose size does not grow with the member.
 
 // The bounds of a MemberReport's schema.
 const (

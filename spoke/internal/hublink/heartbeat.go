@@ -3,6 +3,7 @@ package hublink
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 )
@@ -28,24 +30,57 @@ const (
 // Heartbeat renews the agent's Lease on the hub, each time only after an uncached read of the member has succeeded.
 // So a member whose API server is down falls silent, though its agent lives.
 type Heartbeat struct {
-	*cluster.Member
 	// ResetMember and ResetHub are called when a call to that cluster hangs, to drop the connections to it.
 	ResetMember, ResetHub func()
 
+	member *cluster.Member
+	shards *control.Table[*work.PoolShard]
+	// leases is not watched, since only this agent writes its Lease.
+	leases               *control.Table[*coordinationv1.Lease]
+	onContact, onRecheck []func()
+
+	reachable atomic.Bool
 	failing   bool
 	recheckAt time.Time
 }
 
-// Reconcile implements control.Reconciler. It returns no error, since a retry must not back off.
-func (h *Heartbeat) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	if !h.Shards.Synced() {
+// NewHeartbeat returns a member's Heartbeat.
+func NewHeartbeat(loops *control.Loops, m *cluster.Member, hub *cluster.Hub) *Heartbeat {
+	h := &Heartbeat{member: m, shards: hub.Shards, leases: control.TableOf[coordinationv1.Lease, coordinationv1.LeaseList](nil)}
+	loop := loops.Add("heartbeat", 1, h.pass)
+	hub.Shards.OnSync(func() { loop.Wake(agentKey(m)) })
+	hub.Shards.OnChange(func(old, cur *work.PoolShard) {
+		if cur != nil && (old == nil || old.Spec.Failover.GetMemberGracePeriod() != cur.Spec.Failover.GetMemberGracePeriod()) {
+			loop.WakeAfter(agentKey(m), promptPace)
+		}
+	})
+	return h
+}
+
+// agentKey is the key of the agent's Lease and MemberReport.
+func agentKey(m *cluster.Member) control.Key {
+	return control.Key{Namespace: m.Name, Name: work.AgentObjectName}
+}
+
+// Reachable reports whether heartbeats succeed.
+func (h *Heartbeat) Reachable() bool { return h.reachable.Load() }
+
+// OnContact registers a handler for when heartbeats start or stop succeeding.
+func (h *Heartbeat) OnContact(handler func()) { h.onContact = append(h.onContact, handler) }
+
+// OnRecheck registers a handler to call every minute, and whenever another leader may have been at work.
+func (h *Heartbeat) OnRecheck(handler func()) { h.onRecheck = append(h.onRecheck, handler) }
+
+// pass returns no error, since a retry must not back off.
+func (h *Heartbeat) pass(ctx context.Context, key control.Key) (time.Time, error) {
+	if !h.shards.Synced() {
 		return time.Time{}, nil
 	}
 	interval := slowestBeat
-	for _, shard := range h.Shards.List() {
+	for _, shard := range h.shards.List() {
 		interval = min(interval, shard.Spec.Failover.GetMemberGracePeriod()/beatsPerGrace)
 	}
-	start := h.Env.Clock.Now()
+	start := h.member.Env.Clock.Now()
 	err := h.beat(ctx, key)
 	if ctx.Err() != nil {
 		return time.Time{}, nil
@@ -57,22 +92,19 @@ func (h *Heartbeat) Reconcile(ctx context.Context, key control.Key) (time.Time, 
 		log.FromContext(ctx).Info("The Lease is being renewed again")
 	}
 	h.failing = err != nil
-	if h.HubReachable.Swap(err == nil) != (err == nil) {
+	if h.reachable.Swap(err == nil) != (err == nil) {
 		h.recheckAt = time.Time{}
-		for _, share := range h.Shares.List() {
-			h.WakeShare(control.KeyOf(share))
-			h.Loops.Link.Wake(control.Key{Namespace: h.Name, Name: share.Spec.Shard.Name})
+		for _, handler := range h.onContact {
+			handler()
 		}
 	}
 	if err != nil {
-		return h.Env.Clock.Now().Add(min(interval, retryBeat)), nil
+		return h.member.Env.Clock.Now().Add(min(interval, retryBeat)), nil
 	}
 	if !start.Before(h.recheckAt) {
 		h.recheckAt = start.Add(recheckEvery)
-		h.ReportInDoubt.Swap(true)
-		h.Loops.Report.Wake(key)
-		for _, share := range h.Shares.List() {
-			h.Loops.Verifier.Wake(control.KeyOf(share))
+		for _, handler := range h.onRecheck {
+			handler()
 		}
 	}
 	return start.Add(interval), nil
@@ -80,7 +112,7 @@ func (h *Heartbeat) Reconcile(ctx context.Context, key control.Key) (time.Time, 
 
 func (h *Heartbeat) beat(ctx context.Context, key control.Key) error {
 	if err := timed(ctx, h.ResetMember, func(ctx context.Context) error {
-		_, err := h.Namespaces.Refresh(ctx, control.Key{Name: metav1.NamespaceDefault})
+		_, err := h.member.Namespaces.Refresh(ctx, control.Key{Name: metav1.NamespaceDefault})
 		return err
 	}); err != nil {
 		return fmt.Errorf("read from the member: %w", err)
@@ -91,16 +123,16 @@ func (h *Heartbeat) beat(ctx context.Context, key control.Key) error {
 			h.recheckAt = time.Time{}
 			err = h.renew(ctx, key)
 		}
-		return err
+		return control.Wrap(err, "write the Lease on the hub")
 	})
 }
 
 func (h *Heartbeat) renew(ctx context.Context, key control.Key) error {
-	lease, write := h.Leases.Get(key).DeepCopy(), h.Leases.Save
+	lease, write := h.leases.Get(key).DeepCopy(), h.leases.Save
 	if lease == nil {
-		lease, write = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, h.Leases.Create
+		lease, write = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, h.leases.Create
 	}
-	lease.Spec.RenewTime = ptr.To(metav1.NewMicroTime(h.Env.Clock.Now()))
+	lease.Spec.RenewTime = ptr.To(metav1.NewMicroTime(h.member.Env.Clock.Now()))
 	return write(ctx, lease)
 }
 

@@ -2,6 +2,9 @@ package hublink
 
 import (
 	"context"
+	"fmt"
+	"reflect"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,60 +18,94 @@ import (
 	"github.com/atoll-dev/atoll/pkg/names"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
+	"github.com/atoll-dev/atoll/spoke/internal/share"
 )
 
-// Reporter publishes the MemberReport, when it has changed.
-type Reporter struct{ *cluster.Member }
+// Changes to pods and shares reach the MemberReport within reportPace, and changes to nodes within promptPace.
+const (
+	reportPace = time.Second
+	promptPace = 20 * time.Millisecond
+)
 
-// Reconcile implements control.Reconciler.
-func (r Reporter) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	if !r.Shards.Synced() {
-		return time.Time{}, nil
-	}
-	if r.ReportInDoubt.Swap(false) {
-		if _, err := r.Reports.Refresh(ctx, key); err != nil {
-			r.ReportInDoubt.Swap(true)
-			return time.Time{}, err
-		}
-	}
-	report, stored := r.read(), r.Reports.Get(key)
-	switch {
-	case stored == nil:
-		return time.Time{}, r.Reports.Create(ctx, &work.MemberReport{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Report: report})
-	case equality.Semantic.DeepEqual(&report, &stored.Report):
-		return time.Time{}, nil
-	default:
-		return time.Time{}, r.Reports.Save(ctx, &work.MemberReport{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Report: report})
-	}
+// reporter publishes the MemberReport, when it has changed.
+type reporter struct {
+	member *cluster.Member
+	hub    *cluster.Hub
+	shares Shares
+	// reports is not watched, since only this agent writes its report. recheck has it read from the hub first.
+	reports *control.Table[*work.MemberReport]
+	recheck atomic.Bool
 }
 
-func (r Reporter) read() work.Report {
-	pods := r.Pods.List()
-	nodes, ready := r.NodeHealth.Counts()
-	report := work.Report{AgentVersion: names.Clip(r.Version, 64), Nodes: work.Count(nodes), ReadyNodes: work.Count(ready)}
-	report.Groups, report.OmittedLabels = Summarize(r.Nodes.List(), pods)
+func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, heartbeat *Heartbeat, shares Shares) *reporter {
+	r := &reporter{member: m, hub: hub, shares: shares, reports: control.TableOf[work.MemberReport, work.MemberReportList](nil)}
+	loop, same := loops.Add("report", 1, r.pass), equality.Semantic.DeepEqual
+	wake := func(pace time.Duration, needed bool) {
+		if needed {
+			loop.WakeAfter(agentKey(m), pace)
+		}
+	}
+	m.Pods.OnChange(func(old, cur *corev1.Pod) {
+		wake(reportPace, cluster.Replaced(old, cur) || old.Spec.NodeName != cur.Spec.NodeName || old.Status.Phase != cur.Status.Phase ||
+			replica.Live(old) != replica.Live(cur) || !same(old.Spec.Overhead, cur.Spec.Overhead))
+	})
+	m.Nodes.OnChange(func(old, cur *corev1.Node) {
+		wake(promptPace, cluster.Replaced(old, cur) || !same(old.Labels, cur.Labels) || !same(&old.Spec, &cur.Spec) || !same(&old.Status, &cur.Status))
+	})
+	m.Shares.OnChange(func(old, cur *work.Share) { wake(reportPace, cluster.SpecChanged(old, cur)) })
+	hub.Shards.OnChange(func(old, cur *work.PoolShard) { wake(reportPace, cluster.Replaced(old, cur)) })
+	hub.Shards.OnSync(func() { wake(0, true) })
+	shares.OnSummary(func(obj *work.Share, old, cur *share.Summary) {
+		wake(reportPace, hub.Orphan(obj) && !reflect.DeepEqual(old, cur))
+	})
+	heartbeat.OnRecheck(func() { r.recheck.Store(true); wake(0, true) })
+	return r
+}
+
+func (r *reporter) pass(ctx context.Context, key control.Key) (_ time.Time, err error) {
+	if !r.hub.Shards.Synced() {
+		return time.Time{}, nil
+	}
+	if r.recheck.Swap(false) {
+		if _, err := r.reports.Refresh(ctx, key); err != nil {
+			r.recheck.Store(true)
+			return time.Time{}, fmt.Errorf("read the MemberReport: %w", err)
+		}
+	}
+	if report, stored := r.read(), r.reports.Get(key); stored == nil {
+		err = r.reports.Create(ctx, &work.MemberReport{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Report: report})
+	} else if !equality.Semantic.DeepEqual(&report, &stored.Report) {
+		err = r.reports.Save(ctx, &work.MemberReport{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Report: report})
+	}
+	return time.Time{}, control.Wrap(err, "write the MemberReport")
+}
+
+func (r *reporter) read() work.Report {
+	m := r.member
+	pods, nodes, overall := m.Pods.List(), m.NodeHealth.ByName(), m.NodeHealth.Overall()
+	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready)}
+	report.Groups, report.OmittedLabels = Summarize(m.Nodes.List(), pods)
 
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}
 	for _, pod := range pods {
 		running := pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
-		if _, owner := replica.Owner(pod); owner != "" && running && r.NodeHealth.Node(pod.Spec.NodeName).Ready {
+		if _, owner := replica.Owner(pod); owner != "" && running && nodes[pod.Spec.NodeName].Ready {
 			placed[owner]++
 		}
 	}
-	for _, listed := range r.Shares.List() {
-		share, space := r.Share(control.KeyOf(listed))
-		if share == nil {
+	for _, share := range m.Shares.List() {
+		if share.DeletionTimestamp != nil {
 			continue
 		}
 		source := share.Spec.Shard.UID
-		if r.ShardsOfShare.Len(string(source)) == 0 {
-			if status := space.Summary.Get().Status; len(report.Orphans) < work.MaxOrphans {
+		if r.hub.Orphan(share) {
+			if status := r.shares.Summary(share).Status; len(report.Orphans) < work.MaxOrphans {
 				report.Orphans = append(report.Orphans, atoll.Orphan{
 					Namespace: share.Namespace, Pool: share.Spec.Pool.Name, UID: source, Replicas: int32(status.Replicas), Claimed: int32(status.Claimed),
 				})
 			}
-		} else if layout := r.World(share, space).Current(); layout != nil && placed[share.UID] > 0 && len(report.Placed) < work.MaxReportedShares {
+		} else if layout := m.World(share).Current(); layout != nil && placed[share.UID] > 0 && len(report.Placed) < work.MaxReportedShares {
 			report.Placed = append(report.Placed, work.PlacedShare{Shard: source, Replicas: work.Count(placed[share.UID] / len(layout.Places))})
 		}
 	}

@@ -1,181 +1,193 @@
-// Package hublink is the agent's side of the hub: it copies each PoolShard to a Share, reports on it, and renews the Lease.
-// Only a tombstone closes a Share. A PoolShard that is merely missing changes nothing.
+// Package hublink is the agent's side of the hub. It copies each PoolShard to a Share and reports on it, tells the hub what
+// is free, and renews the Lease. Only a tombstone closes a Share: a PoolShard that is merely missing changes nothing.
 package hublink
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
+	"fmt"
+	"reflect"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/spoke/internal/claims"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/share"
 )
 
-// maxStoredTemplates bounds the bytes of templates in a Share, to keep it under etcd's object size.
-const maxStoredTemplates = 768 << 10
+// Shares gives the keeper's account of each share.
+type Shares interface {
+	Summary(*work.Share) *share.Summary
+	OnSummary(func(_ *work.Share, old, cur *share.Summary))
+}
 
-// Shards follows a PoolShard.
-type Shards struct{ *cluster.Member }
+// Claims gives the allocator's account of each share.
+type Claims interface {
+	Counts(*work.Share) claims.Counts
+	OnCounts(func(*work.Share))
+}
 
-// Reconcile implements control.Reconciler.
-func (r Shards) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	shard := r.Shards.Get(key)
-	if shard == nil || shard.Spec.Removes != "" && shard.DeletionTimestamp == nil {
-		return time.Time{}, nil
+// Link follows the PoolShards of a member.
+type Link struct {
+	// Feeds lists every table of the hub's that the agent uses, watched or not.
+	Feeds []control.Feed
+
+	member  *cluster.Member
+	hub     *cluster.Hub
+	ledgers *ledger.Ledgers
+	shares  Shares
+	claims  Claims
+	loop    *control.Loop
+	// reportedAt is when a share's status was last written to the hub.
+	reportedAt *cluster.PerShare[atomic.Pointer[time.Time]]
+}
+
+// New returns a member's Link.
+func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *ledger.Ledgers, shares Shares, counts Claims) *Link {
+	m := heartbeat.member
+	l := &Link{member: m, hub: hub, ledgers: ledgers, shares: shares, claims: counts, reportedAt: cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil)}
+	l.Feeds = []control.Feed{hub.Shards, hub.Routes, heartbeat.leases, newReporter(loops, m, hub, heartbeat, shares).reports}
+	l.loop = loops.Add("link", cluster.Workers, l.pass)
+
+	hub.Shards.OnChange(func(old, cur *work.PoolShard) {
+		shard := cmp.Or(cur, old)
+		if l.loop.Wake(control.KeyOf(shard)); cluster.Replaced(old, cur) {
+			l.wakePool(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name)
+		}
+	})
+	m.Shares.OnChange(func(old, cur *work.Share) {
+		if obj := cmp.Or(cur, old); cluster.SpecChanged(old, cur) {
+			l.wake(obj)
+			l.wakePool(obj.Namespace, obj.Spec.Pool.Name)
+		}
+	})
+	m.OnAdmission(func(namespace string) {
+		for _, shard := range hub.Shards.List() {
+			if shard.Spec.Pool.Namespace == namespace {
+				l.loop.Wake(control.KeyOf(shard))
+			}
+		}
+	})
+	shares.OnSummary(func(obj *work.Share, old, cur *share.Summary) {
+		if !reflect.DeepEqual(old, cur) {
+			l.wake(obj)
+		}
+	})
+	counts.OnCounts(l.wake)
+	heartbeat.OnContact(func() { m.EachShare(l.wake) })
+	return l
+}
+
+func (l *Link) wake(share *work.Share) {
+	for _, shard := range l.hub.ShardsOfShare.Get(string(share.Spec.Shard.UID)) {
+		l.loop.Wake(control.KeyOf(shard))
 	}
-	shareKey := cluster.ShareKey(shard.Spec.Pool, cluster.Source(shard))
-	if r.Shares.Get(shareKey) == nil {
-		if status, err := r.begin(ctx, shard, shareKey); status != nil || err != nil {
-			return time.Time{}, errors.Join(err, r.report(ctx, shard, status))
+}
+
+// wakePool wakes the link of each share that bears a Pool's name, since one may have to outrank an orphan.
+func (l *Link) wakePool(namespace, name string) {
+	for _, share := range l.member.SharesOfPool.Get(cluster.PoolKey(namespace, name)) {
+		l.wake(share)
+	}
+}
+
+func (l *Link) pass(ctx context.Context, key control.Key) (time.Time, error) {
+	var shard *work.PoolShard
+	var share *work.Share
+	err := control.Confirm(ctx, l.member.Env, []control.Feed{l.member.Shares, l.hub.Shards}, func(control.Facts) []control.Fact {
+		if shard = l.hub.Shards.Get(key); shard == nil || shard.Spec.Removes != "" && shard.DeletionTimestamp == nil {
+			shard = nil
+		} else if share = l.member.Shares.Get(cluster.ShareKeyOf(shard)); share == nil {
+			return []control.Fact{control.FactOf[*work.Share](cluster.ShareKeyOf(shard), "")}
+		} else if shard.Spec.Removes == "" && shard.Generation < share.Spec.Shard.Generation {
+			// The order is older than the stored one. The hub may have been restored, but more likely the cache is behind.
+			return []control.Fact{control.FactOf[*work.PoolShard](key, fmt.Sprint(shard.UID, shard.Generation))}
+		}
+		return nil
+	})
+	switch {
+	case err != nil, shard == nil, share != nil && share.DeletionTimestamp != nil:
+		return time.Time{}, err
+	case share == nil:
+		return time.Time{}, l.begin(ctx, shard)
+	}
+
+	unused, err := l.unusedRevisions(ctx, share)
+	spec := nextSpec(shard, share, unused)
+	if spec.Rank = l.rank(share); !control.Same(&spec, &share.Spec) {
+		share = share.DeepCopy()
+		share.Spec = spec
+		return time.Time{}, errors.Join(err, control.Wrap(l.member.Shares.Save(ctx, share), "store the order in Share %s", share.Name))
+	}
+	wakeAt, reportErr := l.report(ctx, shard, share)
+	return wakeAt, errors.Join(err, reportErr)
+}
+
+// unusedRevisions returns the earlier revisions that a Share need not store. Such a revision can gain no replicas, so it
+// is enough that a pass under this order found none, and that the stored Ledger agrees: this process may be a former leader.
+func (l *Link) unusedRevisions(ctx context.Context, share *work.Share) (sets.Set[string], error) {
+	summary, unused := l.shares.Summary(share), sets.New[string]()
+	for _, r := range share.Spec.Previous {
+		if summary.Generation == share.Generation && summary.Revisions != nil && !summary.Revisions.Has(r.Hash) {
+			unused.Insert(r.Hash)
 		}
 	}
-	share, space := r.Share(shareKey)
-	if share == nil {
-		return time.Time{}, nil
+	if unused.Len() == 0 {
+		return nil, nil
 	}
-
-	summary := space.Summary.Get()
-	spec := nextSpec(shard, share, summary)
-	if spec.Rank = r.rank(share); !control.Same(&spec, &share.Spec) {
-		return time.Time{}, r.follow(ctx, shard, share, spec)
+	book, err := l.ledgers.Of(share).Read(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if summary.Generation != share.Generation {
-		return time.Time{}, nil // The keeper has yet to count under this order, and wakes the link when it has.
+	for r := range book.All() {
+		unused.Delete(r.Revision)
 	}
-	status := summary.Status
-	if share.Spec.Revision.Hash != shard.Spec.Revision.Hash && !share.Spec.Closing {
-		status.Updated, status.UpdatedReady, status.Outdated = 0, 0, status.Replicas-status.Claimed
-		status.Obstacle = &work.Obstacle{Reason: atoll.ReasonRolloutStalled, Message: "claimed groups run too many earlier revisions to store another: end some of their Claims"}
-	}
-	if equality.Semantic.DeepEqual(&status, &shard.Status) {
-		return time.Time{}, nil
-	}
-	now := r.Env.Clock.Now()
-	if at := space.ReportedAt.Get().Add(pace(&shard.Status, &status)); now.Before(at) {
-		return at, nil
-	}
-	if at, wait := space.PutOff(now); wait && !urgent(&shard.Status, &status) && status.Ready >= shard.Status.Ready {
-		return at, nil
-	}
-	err := r.report(ctx, shard, &status)
-	if err == nil {
-		space.ReportedAt.Swap(now) // After a failure the pace would cut the backoff short.
-	}
-	return time.Time{}, err
+	return unused, nil
 }
 
 // rank returns the rank that puts a share above the orphans of the same name, whenever they were copied.
-func (r Shards) rank(share *work.Share) int64 {
+func (l *Link) rank(share *work.Share) int64 {
 	rank := share.Spec.Rank
-	for _, other := range r.SharesOfPool.Get(cluster.PoolKey(share.Namespace, share.Spec.Pool.Name)) {
-		if !share.Spec.Closing && r.ShardsOfShare.Len(string(other.Spec.Shard.UID)) == 0 && demand.Precedence(other, share) > 0 {
+	for _, other := range l.member.Siblings(share) {
+		if !share.Spec.Closing && l.hub.Orphan(other) && cluster.Precedence(other, share) > 0 {
 			rank = max(rank, other.Spec.Rank+1)
 		}
 	}
 	return rank
 }
 
-// begin deals with a PoolShard that has no Share. It returns the status to report if it is to have none.
-func (r Shards) begin(ctx context.Context, shard *work.PoolShard, key control.Key) (*work.PoolShardStatus, error) {
-	if share, err := r.Shares.Refresh(ctx, key); share != nil || err != nil {
-		return nil, err
+// begin creates the Share of a PoolShard that has none, or else reports why it is to have none.
+func (l *Link) begin(ctx context.Context, shard *work.PoolShard) (err error) {
+	m, key := l.member, cluster.ShareKeyOf(shard)
+	status := &work.PoolShardStatus{ObservedGeneration: shard.Generation, Removed: shard.DeletionTimestamp != nil}
+	if !status.Removed {
+		status.Obstacle = m.NotAdmitted(key.Namespace)
 	}
-	status := &work.PoolShardStatus{ObservedGeneration: shard.Generation}
-	if shard.DeletionTimestamp != nil {
-		status.Removed = true
-		return status, nil
+	if status.Removed || status.Obstacle != nil {
+		return l.writeStatus(ctx, shard, status)
 	}
-	if status.Obstacle = r.Admission(key.Namespace).Obstacle(0); status.Obstacle != nil {
-		return status, nil
-	}
-
-	var err error
-	if r.Namespaces.Get(control.Key{Name: key.Namespace}) == nil {
-		err = client.IgnoreAlreadyExists(r.Namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}))
+	if m.Namespaces.Get(control.Key{Name: key.Namespace}) == nil {
+		err = client.IgnoreAlreadyExists(m.Namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}))
 	}
 	if err == nil {
 		share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
-		share.Spec = nextSpec(shard, share, cluster.Summary{})
-		err = r.Shares.Create(ctx, share)
+		share.Spec = nextSpec(shard, share, nil)
+		err = m.Shares.Create(ctx, share)
 	}
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
-		status.Obstacle = obstacle.New(atoll.ReasonPodRefused, "the share cannot be set up: "+err.Error(), 0)
-		return status, err
+		status.Obstacle = cluster.NewObstacle(atoll.ReasonPodRefused, "the share cannot be set up: "+err.Error(), 0)
+		err = errors.Join(err, l.writeStatus(ctx, shard, status))
 	}
-	return nil, err
-}
-
-// follow stores a new order. One that is older than the stored one must first be confirmed: the hub may have been
-// restored, but more likely the cache is behind.
-func (r Shards) follow(ctx context.Context, shard *work.PoolShard, share *work.Share, spec work.ShareSpec) error {
-	if spec.Shard.Generation < share.Spec.Shard.Generation {
-		live, err := r.Shards.Refresh(ctx, control.KeyOf(shard))
-		if live == nil || live.UID != shard.UID || live.Generation != shard.Generation {
-			return err
-		}
-	}
-	share = share.DeepCopy()
-	share.Spec = spec
-	return r.Shares.Save(ctx, share)
-}
-
-func (r Shards) report(ctx context.Context, shard *work.PoolShard, status *work.PoolShardStatus) error {
-	if status == nil || equality.Semantic.DeepEqual(status, &shard.Status) {
-		return nil
-	}
-	shard = shard.DeepCopy()
-	status.DeepCopyInto(&shard.Status)
-	return r.Shards.SaveStatus(ctx, shard)
-}
-
-// nextSpec returns what a Share should say, given its PoolShard.
-func nextSpec(shard *work.PoolShard, share *work.Share, summary cluster.Summary) work.ShareSpec {
-	spec := *share.Spec.DeepCopy()
-	spec.Closing = spec.Closing || shard.DeletionTimestamp != nil
-	if shard.Spec.Removes != "" {
-		return spec
-	}
-	shard.Spec.Order.DeepCopyInto(&spec.Order)
-	spec.Shard = work.ShardRef{Name: shard.Name, UID: shard.UID, Generation: shard.Generation}
-
-	// An earlier revision can gain no replicas, so it is safe to drop once a pass under this order has found none.
-	if summary.Generation == share.Generation && summary.Revisions != nil {
-		spec.Previous = slices.DeleteFunc(spec.Previous, func(r work.Revision) bool { return !summary.Revisions.Has(r.Hash) })
-	}
-	outgoing := share.Spec.Revision
-	if outgoing.Hash == spec.Revision.Hash {
-		return spec
-	}
-	previous := slices.DeleteFunc(slices.Clone(spec.Previous), func(r work.Revision) bool { return r.Hash == spec.Revision.Hash })
-	if outgoing.Grouped {
-		previous = append(previous, outgoing)
-	}
-	if templateBytes(append(previous, spec.Revision)) > maxStoredTemplates {
-		outgoing.DeepCopyInto(&spec.Revision)
-	} else {
-		spec.Previous = previous
-	}
-	return *spec.DeepCopy()
-}
-
-func templateBytes(revisions []work.Revision) (n int) {
-	for _, r := range revisions {
-		for _, role := range r.Roles {
-			if n += len(role.Template.Raw); role.WorkerTemplate != nil {
-				n += len(role.WorkerTemplate.Raw)
-			}
-		}
-	}
-	return n
+	return control.Wrap(err, "set up Share %s", key)
 }

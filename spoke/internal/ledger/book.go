@@ -11,7 +11,10 @@ import (
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 // Book is a Ledger at one moment. It never changes.
@@ -76,6 +79,16 @@ func (b *Book) All() iter.Seq[*work.Replica] {
 	}
 }
 
+// Where returns the records that pass a test, in the order of their serials.
+func (b *Book) Where(test func(*work.Replica) bool) (records []*work.Replica) {
+	for r := range b.All() {
+		if test(r) {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
 // Find returns a replica's record, or nil.
 func (b *Book) Find(serial int64) *work.Replica {
 	page := b.Page(PageOf(serial))
@@ -88,6 +101,14 @@ func (b *Book) Find(serial int64) *work.Replica {
 	return nil
 }
 
+// RecordOf returns the record of a pod's replica, or nil. The Book may be nil.
+func (b *Book) RecordOf(pod *corev1.Pod) *work.Replica {
+	if ref, ok := replica.RefOf(pod); ok && b != nil {
+		return b.Find(ref.Serial)
+	}
+	return nil
+}
+
 // Removed reports whether a serial was recorded and its replica is no more. One that the Book does not cover is not.
 func (b *Book) Removed(serial int64) bool {
 	if r := b.Find(serial); r != nil {
@@ -95,6 +116,9 @@ func (b *Book) Removed(serial int64) bool {
 	}
 	return serial < b.Next && b.Covers(serial)
 }
+
+// Unrecorded reports whether a serial has no record, though it was never removed.
+func (b *Book) Unrecorded(serial int64) bool { return b.Find(serial) == nil && !b.Removed(serial) }
 
 func search(replicas []work.Replica, serial int64) (int, bool) {
 	return slices.BinarySearchFunc(replicas, serial, func(r work.Replica, s int64) int { return cmp.Compare(r.Serial, s) })
@@ -104,6 +128,32 @@ func search(replicas []work.Replica, serial int64) (int, bool) {
 type Change struct {
 	Serial        int64
 	Before, After *work.Replica
+	Why
+}
+
+// Why says what a Change does to a replica and for what cause. It is logged once the Change is committed, if it is set.
+type Why struct {
+	Action        Action
+	Cause, Detail string
+}
+
+// Action completes a sentence about a replica.
+type Action string
+
+// The actions.
+const (
+	Bound     Action = "is bound"
+	Released  Action = "is released"
+	Preempted Action = "is preempted"
+	Repaired  Action = "is being repaired"
+	Lost      Action = "is lost"
+	Removed   Action = "is removed"
+)
+
+// Because returns the Change with its Why.
+func (c Change) Because(action Action, cause string) Change {
+	c.Why = Why{Action: action, Cause: cause}
+	return c
 }
 
 // Edit returns the Change that edit makes to a copy of a record.

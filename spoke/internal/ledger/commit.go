@@ -77,11 +77,8 @@ func (s *Store) commit(ctx context.Context, changes []Change, partly bool) error
 		}
 		return nil
 	})
-	s.publish(ordered, err)
-	if err != nil {
-		return err
-	}
-	return overtaken
+	s.publish(ctx, ordered, err)
+	return cmp.Or(err, overtaken)
 }
 
 // chains groups writes into sequences that may run side by side. Pages that gain replicas are written in order, and
@@ -127,19 +124,16 @@ func (s *Store) addPage(ctx context.Context, book *Book, empty work.LedgerSpec) 
 	if err != nil {
 		return nil, err
 	}
-	var witnesses []*work.Ledger
+	witnesses := &Book{Pages: make([]*work.Ledger, 1)}
 	if len(book.Pages) == 0 {
-		witnesses, err = s.list(ctx)
+		witnesses, err = s.Read(ctx)
 	} else {
-		ctx, cancel := context.WithTimeout(ctx, callTimeout)
-		defer cancel()
-		witnesses = []*work.Ledger{{}}
-		err = s.client.Get(ctx, control.KeyOf(book.Pages[len(book.Pages)-1]), witnesses[0])
+		witnesses.Pages[0], err = s.lastPage(ctx, book)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("add page %d to the Ledger: %w", empty.Page, err)
 	}
-	if slices.ContainsFunc(witnesses, func(p *work.Ledger) bool {
+	if slices.ContainsFunc(witnesses.Pages, func(p *work.Ledger) bool {
 		return p.Spec.Term != book.Term || len(book.Pages) == 0 && p.Spec.Page > empty.Page
 	}) {
 		return nil, errSucceeded
@@ -148,7 +142,7 @@ func (s *Store) addPage(ctx context.Context, book *Book, empty work.LedgerSpec) 
 }
 
 // publish shows all the pages of one commit at once, so that nobody sees a part of a bind that succeeded whole.
-func (s *Store) publish(writes []*pageWrite, err error) {
+func (s *Store) publish(ctx context.Context, writes []*pageWrite, err error) {
 	var committed []Change
 	s.mu.Lock()
 	pages := slices.Clone(s.book.Pages)
@@ -171,6 +165,6 @@ func (s *Store) publish(writes []*pageWrite, err error) {
 	}
 	s.mu.Unlock()
 	if len(committed) > 0 {
-		s.changed(committed)
+		s.changed(ctx, committed)
 	}
 }

@@ -45,7 +45,7 @@ func TestRemovedReplicaNeverComesBack(t *testing.T) {
 				}
 			}
 			open := func() *ledger.Store {
-				s := ledger.NewStore(env, c, &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "s", UID: "u"}}, func([]ledger.Change) {})
+				s := ledger.NewStore(env, c, &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "s", UID: "u"}}, func(context.Context, []ledger.Change) {})
 				must(s.Open(t.Context()))
 				return s
 			}

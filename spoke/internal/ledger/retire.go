@@ -48,7 +48,7 @@ func (s *Store) retire(ctx context.Context, number, above int64) error {
 		spec := heir.Spec
 		spec.Retired = above - number + page.Spec.Retired
 		stored, err := s.write(ctx, heir, spec)
-		if s.publish([]*pageWrite{{number: above, stored: stored}}, err); err != nil {
+		if s.publish(ctx, []*pageWrite{{number: above, stored: stored}}, err); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -31,7 +32,7 @@ type Store struct {
 	client client.Client
 	// template has the metadata that all pages share.
 	template metav1.ObjectMeta
-	changed  func(changes []Change)
+	changed  func(ctx context.Context, changes []Change)
 	locks    [stripes]sync.Locker
 
 	mu   sync.Mutex
@@ -44,7 +45,7 @@ type Store struct {
 }
 
 // NewStore returns a share's Store. It calls changed after the Book has changed, with nil if it may have in any way.
-func NewStore(env control.Env, c client.Client, share *work.Share, changed func([]Change)) *Store {
+func NewStore(env control.Env, c client.Client, share *work.Share, changed func(context.Context, []Change)) *Store {
 	s := &Store{env: env, client: c, changed: changed, template: metav1.ObjectMeta{
 		Namespace:       share.Namespace,
 		Name:            share.Name + "-" + string(share.UID[:min(8, len(share.UID))]),
@@ -86,7 +87,7 @@ func (s *Store) Open(ctx context.Context) (*Book, error) {
 	}
 	s.mu.Unlock()
 	if book != nil && (before == nil || !sameReplicas(before, book)) {
-		s.changed(nil)
+		s.changed(ctx, nil)
 	}
 	return book, err
 }
@@ -110,21 +111,27 @@ func (s *Store) Doubt(term int64) {
 	s.shut()
 }
 
-// Verify reports whether another process has opened the Ledger, and if so makes the next Open read it again. A former
-// leader may have done so and ended without another trace.
-func (s *Store) Verify(ctx context.Context) (taken bool, err error) {
+// verify checks whether another process has opened the Ledger, as a former leader may have done before it ended without
+// another trace. If so, it has every user of the Ledger open it again.
+func (s *Store) verify(ctx context.Context) error {
 	book := s.Book()
 	if book == nil || !book.Open || len(book.Pages) == 0 {
-		return false, nil
+		return nil
 	}
+	stored, err := s.lastPage(ctx, book)
+	if apierrors.IsNotFound(err) || err == nil && stored.Spec.Term > s.Book().Term {
+		s.Doubt(stored.Spec.Term)
+		s.changed(ctx, nil)
+	}
+	return client.IgnoreNotFound(err)
+}
+
+// lastPage reads the highest page of a Book from the API server.
+func (s *Store) lastPage(ctx context.Context, book *Book) (*work.Ledger, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var stored work.Ledger
-	err = s.client.Get(ctx, control.KeyOf(book.Pages[len(book.Pages)-1]), &stored)
-	if taken = apierrors.IsNotFound(err) || err == nil && stored.Spec.Term > s.Book().Term; taken {
-		s.Doubt(stored.Spec.Term)
-	}
-	return taken, client.IgnoreNotFound(err)
+	last, stored := book.Pages[len(book.Pages)-1], &work.Ledger{}
+	return stored, control.Wrap(s.client.Get(ctx, control.KeyOf(last), stored), "read page %d of the Ledger", last.Spec.Page)
 }
 
 func (s *Store) shut() {
@@ -145,7 +152,8 @@ func (s *Store) fail(err error) {
 	s.failures++
 }
 
-func (s *Store) list(ctx context.Context) ([]*work.Ledger, error) {
+// Read returns the Ledger as the API server has it, whoever has it open.
+func (s *Store) Read(ctx context.Context) (*Book, error) {
 	var list work.LedgerList
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -156,15 +164,14 @@ func (s *Store) list(ctx context.Context) ([]*work.Ledger, error) {
 	for i := range list.Items {
 		pages[i] = &list.Items[i]
 	}
-	return pages, nil
+	return NewBook(pages, 0, false), nil
 }
 
 func (s *Store) reopen(ctx context.Context) (*Book, error) {
-	pages, err := s.list(ctx)
+	read, err := s.Read(ctx)
 	if err != nil {
 		return nil, err
 	}
-	read := NewBook(pages, 0, false)
 
 	s.mu.Lock()
 	term := max(read.Term, s.floor) + 1
@@ -177,8 +184,8 @@ func (s *Store) reopen(ctx context.Context) (*Book, error) {
 		spec.Term = term
 		fenced[i], errs[i] = s.write(ctx, read.Pages[i], spec)
 	})
-	if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-		return read, errs[i]
+	if err := cmp.Or(errs...); err != nil {
+		return read, err
 	}
 	return NewBook(fenced, term, true), nil
 }

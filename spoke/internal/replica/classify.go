@@ -8,7 +8,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
-// This file says what has become of a pod. It looks only at current state, never at the event that woke the
+// What has become of a pod is judged by looking only at current state, never at the event that woke the
 // caller, so a missed or repeated event changes nothing.
 
 // State is what has become of a pod.

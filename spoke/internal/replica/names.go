@@ -1,4 +1,5 @@
-// Package replica joins a replica's record to its pods: it names them, builds them, and reads their state.
+// Package replica joins a replica's record to its pods: it names them, builds them, reads their state, and
+// decides how the replica recovers. All of it is pure.
 package replica
 
 import (
@@ -72,8 +73,11 @@ func Owner(obj client.Object) (string, types.UID) {
 	return "", ""
 }
 
-// HolderMark returns what a pod's holder annotation should be for a holder.
+// HolderMark returns what a pod's holder annotation should be for a holder, which may be nil.
 func HolderMark(h *work.Holder) string {
+	if h == nil {
+		return ""
+	}
 	kind := "claim/"
 	if h.Routed {
 		kind = "route/"

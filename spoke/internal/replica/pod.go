@@ -12,6 +12,9 @@ import (
 	"github.com/atoll-dev/atoll/pkg/names"
 )
 
+// Live reports whether a pod is not being deleted.
+func Live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }
+
 // IsReady reports whether a pod says that it is Ready, and has an address.
 func IsReady(pod *corev1.Pod) bool {
 	return pod.Status.PodIP != "" && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

@@ -10,9 +10,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 
-// This file decides what to do about one replica, given the state of its pods.
-//
-// In order, the first that applies:
+// Recovery decides what to do about one replica, given the state of its pods. The first rule that fits applies:
 //
 //  1. A claimed replica whose pods have all succeeded is completed.
 //  2. A failed pod is replaced, along with its instance under RoleRecreate. If that leaves no pod, or the policy is
@@ -219,8 +217,7 @@ func Explain(f *work.Failure) string {
 
 // PartlyScheduled returns the place of an unschedulable pod in an idle, unavailable group that holds nodes, or -1.
 func PartlyScheduled(v *View) int {
-	scheduled := func(p Pod) bool { return p.Object != nil && p.Object.Spec.NodeName != "" }
-	if v.Available || v.Record.Holder != nil || !slices.ContainsFunc(v.Pods, scheduled) {
+	if v.Available || v.Record.Holder != nil || !slices.ContainsFunc(v.Pods, Pod.Scheduled) {
 		return -1
 	}
 	return slices.IndexFunc(v.Pods, func(p Pod) bool {

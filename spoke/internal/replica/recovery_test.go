@@ -42,7 +42,7 @@ func TestEachPolicyReplacesItsOwnReach(t *testing.T) {
 			s := rt.New(rt.Group(), 1)
 			s.Share.Spec.Recovery.Policy = tc.policy
 			r := s.Add(1)
-			tc.end(s.BySerial[r.Serial][3])
+			tc.end(s.Pods[r.Serial][3])
 
 			d := decideOn(s, r)
 			var attempts []int32
@@ -60,10 +60,10 @@ func TestDeathsOfAnEarlierAttemptDoNotCount(t *testing.T) {
 	s := rt.New(rt.Group(), 1)
 	s.Share.Spec.Recovery.Policy = atoll.RecoveryRoleRecreate
 	r := s.Add(1)
-	rt.Terminate(s.BySerial[0][0])
+	rt.Terminate(s.Pods[0][0])
 	r = decideOn(s, r).Record
 
-	rt.Crash(s.BySerial[0][1])
+	rt.Crash(s.Pods[0][1])
 	if d := decideOn(s, r); d.Outcome != replica.Keep {
 		t.Errorf("the old worker's death caused outcome %d", d.Outcome)
 	}
@@ -73,7 +73,7 @@ func TestARestartIsGivenItsGracePeriod(t *testing.T) {
 	s := rt.New(rt.Single(), 1)
 	s.Share.Spec.Recovery = atoll.Recovery{Policy: atoll.RecoveryGroupRecreate, GracePeriod: &metav1.Duration{Duration: time.Minute}}
 	r := s.Add(1)
-	rt.Crash(s.BySerial[0][0])
+	rt.Crash(s.Pods[0][0])
 
 	d := decideOn(s, r)
 	if d.Outcome != replica.Keep || !d.WakeAt.Equal(rt.Now.Add(time.Minute)) {
@@ -106,7 +106,7 @@ func TestTimeouts(t *testing.T) {
 			s.Share.Spec.Recovery.StartupTimeout = tc.startup
 			r := s.Add(1)
 			r.Proven, r.Since = tc.proven, work.MillisOf(rt.Now.Add(-time.Hour))
-			tc.end(s.BySerial[0][0])
+			tc.end(s.Pods[0][0])
 			if d := decideOn(s, r); d.Cause != tc.want {
 				t.Errorf("cause %q, want %q", d.Cause, tc.want)
 			}
@@ -118,7 +118,7 @@ func TestAClaimedReplicaCompletesOnlyWithAllItsPods(t *testing.T) {
 	s := rt.New(rt.Group(), 1)
 	r := s.Add(1)
 	rt.Hold("claim", 0, r)
-	for i, pod := range s.BySerial[0] {
+	for i, pod := range s.Pods[0] {
 		succeed(pod)
 		if got, last := decideOn(s, r).Outcome, i == len(r.Pods)-1; (got == replica.Complete) != last || !last && got != replica.Keep {
 			t.Errorf("outcome %d with %d pods finished", got, i+1)
@@ -130,8 +130,8 @@ func TestAPartlyScheduledGroupIsWithdrawnAndTheSeniorLast(t *testing.T) {
 	s := rt.New(rt.Group(), 1)
 	r := s.Add(1)
 	r.Proven = false
-	rt.Unschedule(s.BySerial[0][1])
-	rt.Unschedule(s.BySerial[0][3])
+	rt.Unschedule(s.Pods[0][1])
+	rt.Unschedule(s.Pods[0][3])
 
 	v := s.View(r)
 	junior, senior := replica.Recover(s.World, &v, false), replica.Recover(s.World, &v, true)
@@ -152,7 +152,7 @@ func TestGroupsThatKeepGivingUpTogetherReturnFarApart(t *testing.T) {
 	for _, r := range s.Records {
 		r.Proven, r.Backoff = false, &work.Backoff{Failures: 6}
 		for _, place := range []int{1, 3} {
-			rt.Unschedule(s.BySerial[r.Serial][place])
+			rt.Unschedule(s.Pods[r.Serial][place])
 			r.Pods[place].StuckAt = work.MillisOf(rt.Now.Add(-time.Hour))
 		}
 		returns = append(returns, decideOn(s, r).Record.Backoff.Until.Time())

@@ -20,11 +20,11 @@ func TestReplacementThatTheLedgerMissedIsRecorded(t *testing.T) {
 		t.Fatal(err)
 	}
 	share := &work.Share{}
-	w := &replica.World{Share: share, Layouts: map[string]*revision.Layout{"h": layout}, Pods: func(int64) []*corev1.Pod {
-		return []*corev1.Pod{
+	w := &replica.World{Share: share, Layouts: map[string]*revision.Layout{"h": layout}, Pods: map[int64][]*corev1.Pod{
+		0: {
 			replica.BuildPod(share, layout, replica.Ref{Place: 0}),
 			replica.BuildPod(share, layout, replica.Ref{Place: 1}), replica.BuildPod(share, layout, replica.Ref{Place: 1, Attempt: 1}),
-		}
+		},
 	}}
 	v := w.View(&work.Replica{Revision: "h", Pods: make([]work.Pod, 2)})
 	if d := replica.Recover(w, &v, false); d.Outcome != replica.Repair || d.Record.Pods[0].Attempt != 0 || d.Record.Pods[1].Attempt != 1 {

@@ -12,15 +12,15 @@ import (
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
 
-// World is a share's surroundings at one moment.
+// World is a share's surroundings at one moment. Nothing in it changes while a decision reads it.
 type World struct {
 	Share *work.Share
 	Namer Namer
 	// Layouts holds the revisions that the Share stores, by hash.
 	Layouts map[string]*revision.Layout
-	// Pods returns the pods of a replica, of every attempt.
-	Pods func(serial int64) []*corev1.Pod
-	Node func(name string) Node
+	// Pods holds the pods of every attempt by their replica's serial, for the replicas that the decision is about.
+	Pods  map[int64][]*corev1.Pod
+	Nodes map[string]Node
 	// Gone holds recorded pods whose absence the API server has confirmed.
 	Gone sets.Set[types.UID]
 	Now  time.Time
@@ -51,6 +51,14 @@ type Pod struct {
 	Fate
 }
 
+// Scheduled reports whether the place has a pod that is on a node.
+func (p Pod) Scheduled() bool { return p.Object != nil && p.Object.Spec.NodeName != "" }
+
+// Kept reports whether a replica is in service: idle, being cleaned or held. Only such a one is repaired and labelled.
+func Kept(r *work.Replica) bool {
+	return r.State == work.Idle || r.State == work.Cleaning || r.State == work.Held
+}
+
 // Sole is a quick test that a pod is the one recorded for a replica of one pod. It spares reading the pod's place, which
 // a pass over a large share would spend much of its time on.
 func Sole(record *work.Replica, pod *corev1.Pod) bool {
@@ -63,7 +71,7 @@ func (w *World) View(record *work.Replica) View {
 	if v.Layout != nil && len(v.Layout.Places) != len(record.Pods) {
 		v.Layout = nil
 	}
-	for _, pod := range w.Pods(record.Serial) {
+	for _, pod := range w.Pods[record.Serial] {
 		if Sole(record, pod) {
 			v.Pods[0].Object = pod
 			continue
@@ -89,8 +97,8 @@ func (w *World) View(record *work.Replica) View {
 		pod := &v.Pods[i]
 		evidence.Pod, evidence.Record, evidence.Node = pod.Object, record.Pods[i], Node{}
 		evidence.Gone = pod.Object == nil && w.Gone.Has(record.Pods[i].UID)
-		if pod.Object != nil && pod.Object.Spec.NodeName != "" {
-			evidence.Node = w.Node(pod.Object.Spec.NodeName)
+		if pod.Scheduled() {
+			evidence.Node = w.Nodes[pod.Object.Spec.NodeName]
 		}
 		pod.Fate = Classify(evidence, w.Now)
 		if pod.Object != nil && record.Pods[i].UID == "" && pod.Object.Labels[atoll.LabelRevision] != record.Revision {

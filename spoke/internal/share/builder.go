@@ -1,8 +1,10 @@
 package share
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -14,142 +16,197 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
-
-// This file makes the calls on pods and Services that the keeper has decided on. Creating, deleting and labelling
-// are separate loops, so that one that is slow or refused delays no other, and none delays a bind.
 
 const (
 	// callLimit bounds the calls that one loop has in flight for one share.
 	callLimit = 8
-	// maxBatch bounds the calls between two looks at how the last ones went, and at how many to make at once.
+	// maxBatch bounds the calls between two looks at how the last ones went.
 	maxBatch = 64
+	// A replica whose pod was refused is tried again after firstRefusalDelay, doubling up to maxRefusalDelay.
+	firstRefusalDelay = 100 * time.Millisecond
+	maxRefusalDelay   = 10 * time.Second
 	// diagnoseEvery is how often the Events of a pod that does not start are read.
 	diagnoseEvery = 15 * time.Second
 )
 
-// Builder creates a Share's Services and pods.
-type Builder struct{ *cluster.Member }
-
-// Reconcile implements control.Reconciler.
-func (b Builder) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	share, space := b.Share(key)
-	if share == nil {
-		return time.Time{}, nil
-	}
-	chores := space.Chores.Get()
-	err := errors.Join(
-		slowStart(b.Env, space, chores.Services, func(serial int64) error { return b.createService(ctx, share, serial) }),
-		slowStart(b.Env, space, chores.Build, func(order cluster.Order) error { return b.createPod(ctx, share, space, order) }),
-	)
-	if h := refusal(err); err == nil || h.Reason != "" {
-		b.note(&space.Refusal, h, key)
-	}
-	b.Warn(share, "CreateFailed", err)
-
-	if chores.Suspect == nil {
-		b.note(&space.Unmountable, obstacle.Hindrance{}, key)
-		return time.Time{}, err
-	}
-	if len(chores.Build) == 0 || err != nil {
-		hindrance, diagnoseErr := b.diagnose(ctx, chores.Suspect)
-		b.note(&space.Unmountable, hindrance, key)
-		err = errors.Join(err, diagnoseErr)
-	}
-	return b.Env.Clock.Now().Add(diagnoseEvery), err
+// hindrances is what the builder has learned about why pods do not start.
+type hindrances struct {
+	// refused is by the replica's serial.
+	refused map[int64]refusal
+	// unmountable is why a scheduled pod has no containers yet.
+	unmountable hindrance
 }
 
-// note stores a hindrance and tells the keeper, unless it is of the kind that is already stored.
-func (b Builder) note(cell *cluster.Cell[obstacle.Hindrance], h obstacle.Hindrance, key control.Key) {
-	if cell.Get().Reason != h.Reason {
-		cell.Swap(h)
-		b.Nudge(key)
+// refusal is why a replica's pod or Service is not created. Its count is 0 if only others like it have been tried.
+type refusal struct {
+	hindrance
+	count   int
+	retryAt time.Time
+}
+
+// build creates a share's Services and pods.
+func (k *Keeper) build(ctx context.Context, share *work.Share, store *ledger.Store) (wakeAt time.Time, err error) {
+	m, state, w := k.member, k.states.Of(share), k.member.World(share)
+	c, old := &state.outcome.Load().chores, state.hindrances.Load()
+	b := builder{env: m.Env, before: old.refused, refused: map[int64]refusal{}}
+	err = errors.Join(
+		b.create(c.services, func(c creation) error { return k.createService(ctx, share, c) }),
+		b.create(c.build, func(c creation) error { return k.createPod(ctx, w, store.Book(), c) }),
+	)
+	m.Warn(share, "CreateFailed", err)
+
+	next := &hindrances{refused: b.refused}
+	if c.suspect != nil {
+		next.unmountable, wakeAt = old.unmountable, m.Env.Clock.Now().Add(diagnoseEvery)
+		if len(c.build) == 0 || err != nil || len(b.refused) > 0 {
+			found, diagnoseErr := k.diagnose(ctx, c.suspect)
+			next.unmountable, err = old.unmountable.update(found), errors.Join(err, diagnoseErr)
+		}
 	}
+	state.hindrances.Store(next)
+	if next.unmountable != old.unmountable || !maps.EqualFunc(next.refused, old.refused, func(a, b refusal) bool { return a.hindrance == b.hindrance }) {
+		k.nudge(share)
+	}
+	return control.Earliest(wakeAt, b.wakeAt), err
+}
+
+// update keeps a hindrance's message while its reason stays. Messages name pods, so following them would never end.
+func (h hindrance) update(found hindrance) hindrance {
+	if found.Reason == h.Reason {
+		return h
+	}
+	return found
+}
+
+// builder makes the creates of one pass. A replica that is refused backs off alone, so that the others are still tried.
+type builder struct {
+	env control.Env
+	// before holds the refusals from the last pass, and refused those that still stand.
+	before, refused map[int64]refusal
+	wakeAt          time.Time
+}
+
+// create makes the creations that are due. Each revision has its own turn, since a refusal is mostly one of a template,
+// and within it the replicas that were refused least go first.
+func (b *builder) create(all []creation, do func(creation) error) (err error) {
+	due := map[string][]creation{}
+	for _, c := range all {
+		if r := cmp.Or(b.refused[c.Serial], b.before[c.Serial]); b.env.Clock.Now().Before(r.retryAt) {
+			b.note(c, r)
+		} else {
+			due[c.revision] = append(due[c.revision], c)
+		}
+	}
+	for _, hash := range slices.Sorted(maps.Keys(due)) {
+		slices.SortStableFunc(due[hash], func(x, y creation) int { return b.before[x.Serial].count - b.before[y.Serial].count })
+		err = errors.Join(err, b.slowStart(due[hash], do))
+	}
+	return err
 }
 
 // slowStart works in batches that double, and stops after one with an error, so that a refusal costs few calls.
-func slowStart[T any](env control.Env, space *cluster.Workspace, items []T, do func(T) error) error {
-	for size := 1; len(items) > 0; size = min(2*size, maxBatch) {
-		batch := items[:min(size, len(items))]
-		if err := control.Each(env, space.Width(env.Clock.Now(), len(items), callLimit), batch, do); err != nil {
-			return err
+func (b *builder) slowStart(rest []creation, do func(creation) error) (failure error) {
+	var found hindrance
+	for size := 1; len(rest) > 0 && failure == nil; size = min(2*size, maxBatch) {
+		batch := rest[:min(size, len(rest))]
+		errs := make([]error, len(batch))
+		b.env.Parallel(len(batch), callLimit, func(i int) { errs[i] = do(batch[i]) })
+		for i, err := range errs {
+			r, h := b.before[batch[i].Serial], refusedFor(err)
+			if h.Reason != "" {
+				delay := min(maxRefusalDelay, firstRefusalDelay<<min(r.count, 10))
+				r, found = refusal{r.update(h), r.count + 1, b.env.Clock.Now().Add(delay)}, h
+			}
+			if err != nil {
+				b.note(batch[i], r)
+			}
 		}
-		items = items[len(batch):]
+		rest, failure = rest[len(batch):], cmp.Or(errs...)
 	}
-	return nil
+	for _, c := range rest {
+		b.note(c, cmp.Or(b.before[c.Serial], refusal{hindrance: found}))
+	}
+	return failure
 }
 
-func (b Builder) createService(ctx context.Context, share *work.Share, serial int64) error {
-	service := replica.BuildService(share, serial)
-	if b.Services.Get(control.KeyOf(service)) != nil {
-		return nil
+// note keeps a replica's refusal, if it has one, unless this pass has already kept a later one.
+func (b *builder) note(c creation, r refusal) {
+	if r.Reason != "" && r.count >= b.refused[c.Serial].count {
+		b.refused[c.Serial] = r
 	}
-	return client.IgnoreAlreadyExists(b.Services.Create(ctx, service))
+	if b.env.Clock.Now().Before(r.retryAt) {
+		b.wakeAt = control.Earliest(b.wakeAt, r.retryAt)
+	}
 }
 
-func (b Builder) createPod(ctx context.Context, share *work.Share, space *cluster.Workspace, order cluster.Order) error {
-	layout := b.World(share, space).Layouts[order.Revision]
-	if layout == nil || outdated(space, order) {
+func (k *Keeper) createService(ctx context.Context, share *work.Share, c creation) error {
+	service := replica.BuildService(share, c.Serial)
+	if k.member.Services.Get(control.KeyOf(service)) != nil {
 		return nil
 	}
-	if b.Pods.Get(control.Key{Namespace: share.Namespace, Name: space.Namer.Pod(layout, order.Ref)}) != nil {
-		return nil
-	}
-	if layout.Revision.Grouped && b.Services.Get(control.Key{Namespace: share.Namespace, Name: space.Namer.Replica(order.Serial)}) == nil {
-		return nil // Its pods could not find each other. The Service's arrival brings the order back.
-	}
-	return client.IgnoreAlreadyExists(b.Pods.Create(ctx, replica.BuildPod(share, layout, order.Ref)))
+	return control.Wrap(client.IgnoreAlreadyExists(k.member.Services.Create(ctx, service)), "create Service %s", service.Name)
 }
 
-// outdated reports whether the Ledger has moved past an order since the keeper gave it.
-func outdated(space *cluster.Workspace, order cluster.Order) bool {
-	book := space.Ledger.Book()
-	if book == nil {
-		return false
+func (k *Keeper) createPod(ctx context.Context, w *replica.World, book *ledger.Book, c creation) error {
+	layout := w.Layouts[c.revision]
+	if layout == nil || book != nil && outdated(book, c) {
+		return nil
 	}
-	r := book.Find(order.Serial)
+	key := control.Key{Namespace: w.Share.Namespace, Name: w.Namer.Pod(layout, c.Ref)}
+	if k.member.Pods.Get(key) != nil {
+		return nil
+	}
+	if layout.Revision.Grouped && k.member.Services.Get(control.Key{Namespace: key.Namespace, Name: w.Namer.Replica(c.Serial)}) == nil {
+		return nil // The group's pods could not find each other. The keeper asks again when the Service has come.
+	}
+	return control.Wrap(client.IgnoreAlreadyExists(k.member.Pods.Create(ctx, replica.BuildPod(w.Share, layout, c.Ref))), "create pod %s", key.Name)
+}
+
+// outdated reports whether the Ledger has moved past a pod since the keeper asked for it.
+func outdated(book *ledger.Book, c creation) bool {
+	r := book.Find(c.Serial)
 	if r == nil {
-		return order.Serial < book.Next
+		return c.Serial < book.Next
 	}
-	if book.Removed(order.Serial) || r.Revision != order.Revision {
+	if book.Removed(c.Serial) || r.Revision != c.revision {
 		return true
 	}
-	place := r.Pods[order.Place]
-	return place.Attempt > order.Attempt || place.Attempt == order.Attempt && place.UID != ""
+	place := r.Pods[c.Place]
+	return place.Attempt > c.Attempt || place.Attempt == c.Attempt && place.UID != ""
 }
 
-// refusal names what a failed create ran into. A server that is slow or away has refused nothing, but an admission
-// webhook that fails, which is an internal error, has.
-func refusal(err error) obstacle.Hindrance {
-	if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) && !apierrors.IsInternalError(err) {
-		return obstacle.Hindrance{}
+// refusedFor names what a failed create ran into. A server that is slow, away or failing has refused nothing. But an
+// admission webhook that fails has, though that too is an internal error.
+func refusedFor(err error) hindrance {
+	var status *apierrors.StatusError
+	if !errors.As(err, &status) {
+		return hindrance{}
 	}
-	h := obstacle.Hindrance{Reason: atoll.ReasonPodRefused, Message: err.Error()}
-	switch {
-	case !apierrors.IsForbidden(err):
-	case strings.Contains(h.Message, "exceeded quota"):
-		h.Reason = atoll.ReasonQuotaExceeded
-	case strings.Contains(h.Message, "not found"), strings.Contains(h.Message, "no PriorityClass"):
-		h.Reason = atoll.ReasonMissingDependency
+	message, forbidden := status.Error(), apierrors.IsForbidden(err)
+	switch says := func(text string) bool { return strings.Contains(message, text) }; {
+	case forbidden && says("exceeded quota"):
+		return hindrance{atoll.ReasonQuotaExceeded, message}
+	case forbidden && (says("not found") || says("no PriorityClass")):
+		return hindrance{atoll.ReasonMissingDependency, message}
+	case forbidden, apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsInternalError(err) && says("webhook"):
+		return hindrance{atoll.ReasonPodRefused, message}
+	default:
+		return hindrance{}
 	}
-	return h
 }
 
 // diagnose reads a pod's Events, the only place where the kubelet says that a volume's ConfigMap or Secret is missing.
-func (b Builder) diagnose(ctx context.Context, pod *corev1.Pod) (obstacle.Hindrance, error) {
+func (k *Keeper) diagnose(ctx context.Context, pod *corev1.Pod) (hindrance, error) {
 	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 	defer cancel()
 	var events corev1.EventList
 	fields := client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "FailedMount"}
-	if err := b.Client.List(ctx, &events, client.InNamespace(pod.Namespace), fields); err != nil {
-		return obstacle.Hindrance{}, err
+	err := k.member.Client.List(ctx, &events, client.InNamespace(pod.Namespace), fields)
+	if i := slices.IndexFunc(events.Items, func(e corev1.Event) bool { return strings.HasSuffix(e.Message, "not found") }); i >= 0 {
+		return hindrance{atoll.ReasonMissingDependency, events.Items[i].Message}, nil
 	}
-	i := slices.IndexFunc(events.Items, func(e corev1.Event) bool { return strings.HasSuffix(e.Message, "not found") })
-	if i < 0 {
-		return obstacle.Hindrance{}, nil
-	}
-	return obstacle.Hindrance{Reason: atoll.ReasonMissingDependency, Message: events.Items[i].Message}, nil
+	return hindrance{}, control.Wrap(err, "read the Events of pod %s", pod.Name)
 }

@@ -22,7 +22,7 @@ func TestOnlyARefusalCountsAgainstAMember(t *testing.T) {
 		apierrors.NewTimeoutError("slow", 1):                             "",
 		context.DeadlineExceeded:                                         "",
 	} {
-		if got := refusal(errors.Join(err)).Reason; got != want {
+		if got := refusedFor(errors.Join(err)).Reason; got != want {
 			t.Errorf("%v gives reason %q, want %q", err, got, want)
 		}
 	}

@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,7 +10,6 @@ import (
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
@@ -17,50 +17,52 @@ import (
 // suspectAfter is how long a scheduled pod may have no container before its Events are read for the cause.
 const suspectAfter = 10 * time.Second
 
+// chores is the work on pods that the keeper leaves to the builder and the reaper. A list may be out of date when it is
+// used: removals are final, and creates are checked again.
+type chores struct {
+	// build holds the first of the pods to create, and services the groups that have no Service.
+	build, services []creation
+	// suspect is a pod that has been scheduled for a while and has no container yet.
+	suspect *corev1.Pod
+	// delete holds pods that belong to no replica, and unpublish those that a group's Service must stop resolving.
+	delete, unpublish []*corev1.Pod
+	// unserved holds the Services of groups that are no more.
+	unserved []*corev1.Service
+}
+
+// creation is a pod or Service to create.
+type creation struct {
+	replica.Ref
+	revision string
+}
+
 // chores returns the work on pods. Creates follow the plan. Deletes follow only the Book that was committed, and only
 // if all of the plan was: a held replica whose page was lost is a stray until it has been recorded again.
-func (p *plan) chores(committed *ledger.Book, complete bool) cluster.Chores {
-	var c cluster.Chores
+func (p *plan) chores(committed *ledger.Book, complete bool) chores {
+	var c chores
 	served := sets.New[string]()
 	for _, service := range p.services {
 		served.Insert(service.Name)
 	}
-	admitted := p.admission.Obstacle(0) == nil
 	waiting := p.awaitingRoom()
 	for _, e := range p.entries {
-		if e.dropped || !kept(e.Record.State) || !admitted || waiting.Has(e.Record.Serial) {
+		if e.dropped || !replica.Kept(e.Record) || p.notAdmitted != nil || waiting.Has(e.Record.Serial) {
 			continue
 		}
 		for _, place := range p.buildable(e) {
-			c.Build = append(c.Build, cluster.Order{Ref: e.Ref(place), Revision: e.Record.Revision})
+			c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
 		}
 		if e.Layout != nil && e.Layout.Revision.Grouped && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
-			c.Services = append(c.Services, e.Record.Serial)
+			c.services = append(c.services, creation{e.Ref(0), e.Record.Revision})
 		}
-		if mismarked(e) {
-			c.Mark = append(c.Mark, e.Record.Serial)
-		}
-		if c.Suspect == nil {
-			c.Suspect = p.suspect(e)
+		if c.suspect == nil {
+			c.suspect = p.suspect(e)
 		}
 	}
 	if committed != nil && committed.Open {
 		p.sweep(&c, committed, complete)
 	}
 	return c
-}
-
-func mismarked(e *entry) bool {
-	if e.Record.State == work.Cleaning {
-		return true
-	}
-	mark := ""
-	if e.Record.Holder != nil {
-		mark = replica.HolderMark(e.Record.Holder)
-	}
-	return slices.ContainsFunc(e.Pods, func(pod replica.Pod) bool {
-		return pod.Object != nil && pod.State != replica.Lost && pod.Object.Annotations[work.AnnotationHolder] != mark
-	})
 }
 
 func (p *plan) suspect(e *entry) *corev1.Pod {
@@ -80,8 +82,8 @@ func (p *plan) suspect(e *entry) *corev1.Pod {
 	return nil
 }
 
-func (p *plan) sweep(c *cluster.Chores, book *ledger.Book, complete bool) {
-	for serial, pods := range p.pods {
+func (p *plan) sweep(c *chores, book *ledger.Book, complete bool) {
+	for serial, pods := range p.world.Pods {
 		if !complete && !book.Covers(serial) {
 			continue
 		}
@@ -89,21 +91,45 @@ func (p *plan) sweep(c *cluster.Chores, book *ledger.Book, complete bool) {
 			if !stray(book, serial, pod) {
 				continue
 			}
-			if live(pod) {
-				c.Delete = append(c.Delete, pod)
+			if replica.Live(pod) {
+				c.delete = append(c.delete, pod)
 			}
-			if r := book.Find(serial); r != nil && kept(r.State) && pod.Labels[work.LabelPublished] != "" && !live(pod) {
-				c.Unpublish = append(c.Unpublish, pod)
+			if r := book.Find(serial); r != nil && replica.Kept(r) && pod.Labels[work.LabelPublished] != "" && !replica.Live(pod) {
+				c.unpublish = append(c.unpublish, pod)
 			}
 		}
 	}
-	slices.SortFunc(c.Delete, byName)
-	slices.SortFunc(c.Unpublish, byName)
+	slices.SortFunc(c.delete, byName)
+	slices.SortFunc(c.unpublish, byName)
 
 	for _, service := range p.services {
 		serial, ok := p.world.Namer.Serial(service.Name)
 		if ok && service.DeletionTimestamp == nil && (book.Removed(serial) || complete && book.Find(serial) == nil) {
-			c.Unserved = append(c.Unserved, service)
+			c.unserved = append(c.unserved, service)
 		}
 	}
+}
+
+func byName(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }
+
+// stray reports whether a pod belongs to no replica in a Book.
+func stray(book *ledger.Book, serial int64, pod *corev1.Pod) bool {
+	r := book.Find(serial)
+	switch {
+	case r == nil:
+		return serial < book.Next
+	case r.State == work.Lost:
+		return true
+	case replica.Sole(r, pod):
+		return false
+	}
+	ref, _ := replica.RefOf(pod)
+	if ref.Place >= len(r.Pods) {
+		return true
+	}
+	place := r.Pods[ref.Place]
+	if r.State == work.Completed && ref.Attempt > place.Attempt {
+		return true // It was made for a repair that never reached the Ledger.
+	}
+	return ref.Attempt < place.Attempt || ref.Attempt == place.Attempt && place.UID != "" && place.UID != pod.UID
 }

@@ -1,158 +1,164 @@
+// Package share keeps each share at its size and in repair.
+//
+// The keeper's pass looks at every replica, records in the Ledger what has changed and what must, and counts the result.
+// It leaves the calls on pods to the builder and the reaper, so that one that is slow or refused delays nothing else.
+//
+// Refills do not depend on the Ledger: pods carry their place in it, so replicas that could not be recorded are
+// counted from their pods, and recorded later. Removals always wait for it.
 package share
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
+	"slices"
+	"sync/atomic"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/metrics"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 )
 
-// Keeper keeps a Share.
-type Keeper struct{ *cluster.Member }
+// Holders finds who holds the replicas whose page of the Ledger was lost.
+type Holders interface {
+	// Holders returns the holders that a share serves, by their replica.HolderMark and by each replica that they show.
+	Holders(share *work.Share) map[string]*work.Holder
+}
 
-// Reconcile implements control.Reconciler.
-func (r Keeper) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	share, space := r.Share(key)
-	if share == nil {
-		return time.Time{}, nil
+// Keeper keeps the shares of a member.
+type Keeper struct {
+	member  *cluster.Member
+	ledgers *ledger.Ledgers
+	holders Holders
+	metrics *metrics.Agent
+
+	keeper, recorder, builder, reaper *control.Loop
+	states                            *cluster.PerShare[state]
+	handlers                          []func(share *work.Share, old, cur *Summary)
+}
+
+// state is what the loops know of one Share. Each value has one writer, who replaces it whole.
+type state struct {
+	// outcome is the keeper's, and hindrances the builder's.
+	outcome    atomic.Pointer[outcome]
+	hindrances atomic.Pointer[hindrances]
+	claimsWait atomic.Bool
+}
+
+// outcome is what a pass of the keeper leaves behind.
+type outcome struct {
+	summary Summary
+	chores  chores
+	memory  memory
+}
+
+// New returns a member's Keeper. The function that it gives to onContact must be called when an outage begins or ends.
+func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holders Holders, counters *metrics.Agent, onContact func(func())) *Keeper {
+	k := &Keeper{member: m, ledgers: ledgers, holders: holders, metrics: counters}
+	k.states = cluster.NewPerShare(m, func(*work.Share) *state {
+		s := &state{}
+		s.outcome.Store(&outcome{})
+		s.hindrances.Store(&hindrances{})
+		return s
+	})
+	k.keeper = loops.Add("keeper", cluster.Workers, ledgers.Pass(k.keep))
+	k.recorder = loops.Add("recorder", cluster.Workers, ledgers.Pass(k.record))
+	k.builder = loops.Add("builder", cluster.Workers, ledgers.Pass(k.build))
+	k.reaper = loops.Add("reaper", cluster.Workers, ledgers.Pass(k.reap))
+	k.watch()
+	onContact(func() { m.EachShare(k.Wake) })
+	return k
+}
+
+// Summary returns the keeper's last account of a share, which must not be changed.
+func (k *Keeper) Summary(share *work.Share) *Summary {
+	return &k.states.Of(share).outcome.Load().summary
+}
+
+// OnSummary registers a handler to call after each pass of the keeper, whether or not the Summary has changed.
+func (k *Keeper) OnSummary(handler func(share *work.Share, old, cur *Summary)) {
+	k.handlers = append(k.handlers, handler)
+}
+
+func (k *Keeper) keep(ctx context.Context, share *work.Share, store *ledger.Store) (time.Time, error) {
+	book, ledgerErr := store.Open(ctx)
+	var s *snapshot
+	confirmErr := control.Confirm(ctx, k.member.Env, k.member.Feeds, func(confirmed control.Facts) []control.Fact {
+		if latest := k.member.Share(control.KeyOf(share)); !cluster.Replaced(share, latest) {
+			s = k.read(latest, cmp.Or(book, &ledger.Book{}))
+			return s.settle(confirmed)
+		}
+		s = nil
+		return nil
+	})
+	if s == nil || s.unsettled {
+		return time.Time{}, confirmErr
 	}
-	book, ledgerErr := space.Ledger.Open(ctx)
-	if book == nil {
-		book = &ledger.Book{}
-	}
-	if err := r.confirmRevisions(ctx, share, space, book); err != nil {
-		return time.Time{}, err
-	}
-	pods, err := r.confirmStrays(ctx, share, book)
-	if err != nil {
-		return time.Time{}, err
-	}
-	share, current := r.Share(key)
-	if current != space {
-		return time.Time{}, nil
-	}
-	s := r.read(share, space, book, pods)
-	confirmErr := r.confirmAbsences(ctx, s)
+	confirmErr = errors.Join(confirmErr, k.confirmUnnamed(ctx, s))
 
 	p := decide(s)
 	if ledgerErr == nil {
-		ledgerErr = space.Ledger.CommitEach(ctx, p.changes())
+		ledgerErr = store.CommitEach(ctx, p.changes())
 	}
-	committed := space.Ledger.Book()
-	r.publish(share, space, p, committed, ledgerErr)
-	r.tell(ctx, share, p, committed)
-	r.Warn(share, "LedgerFailed", ledgerErr)
+	k.publish(p, store.Book(), ledgerErr)
+	k.member.Warn(share, "LedgerFailed", ledgerErr)
 	return p.wakeAt, errors.Join(ledgerErr, confirmErr)
 }
 
-func (r Keeper) read(share *work.Share, space *cluster.Workspace, book *ledger.Book, pods map[int64][]*corev1.Pod) *snapshot {
+func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
+	m, state := k.member, k.states.Of(share)
 	s := &snapshot{
-		world: r.World(share, space), book: book,
-		pods: pods, services: r.ServicesOfShare.Get(string(share.UID)),
-		demands: r.Demands(share), nodes: r.NodeHealth.Overall(), admission: r.Admission(share.Namespace),
-		memory: space.Memory.Get(), refusal: space.Refusal.Get(), unmountable: space.Unmountable.Get(),
+		world: m.WholeWorld(share), book: book, services: m.ServicesOfShare.Get(string(share.UID)),
+		nodes: m.NodeHealth.Overall(), notAdmitted: m.NotAdmitted(share.Namespace),
+		memory: state.outcome.Load().memory, hindrances: *state.hindrances.Load(),
 	}
-	s.world.Pods = func(serial int64) []*corev1.Pod { return s.pods[serial] }
-	s.memory.Status = cmp.Or(s.memory.Status, &share.Status)
+	if s.unrecorded = unrecorded(s.world, book); len(s.unrecorded) > 0 {
+		s.holders = k.holders.Holders(share)
+	}
+	s.memory.status = cmp.Or(s.memory.status, &share.Status)
 	if book.Term > 0 {
-		s.memory.BlindSerial = 0
-	} else if s.memory.BlindSerial == 0 {
-		s.memory.BlindSerial = blindSerial(share, s.world.Now)
+		s.memory.blindSerial = 0
+	} else if s.memory.blindSerial == 0 {
+		s.memory.blindSerial = blindSerial(share, s.world.Now)
 	}
 	return s
 }
 
-// publish hands the results of a pass to the loops that act on them.
-func (r Keeper) publish(share *work.Share, space *cluster.Workspace, p *plan, committed *ledger.Book, ledgerErr error) {
-	chores := p.chores(committed, ledgerErr == nil)
-	outage := ledgerErr
-	if control.Behind(outage) && p.book.Open {
-		outage = nil // The retry comes at once.
-	}
-	summary, memory := p.summarize(outage)
-	summary.Empty = summary.Empty && ledgerErr == nil
-	space.Memory.Swap(memory)
-	oldChores, old := space.Chores.Swap(chores), space.Summary.Swap(summary)
+// publish stores the outcome of a pass, and wakes the loops that it gives work to.
+func (k *Keeper) publish(p *plan, committed *ledger.Book, ledgerErr error) {
+	share, cur := p.world.Share, &outcome{chores: p.chores(committed, ledgerErr == nil)}
+	cur.summary, cur.memory = p.summarize(ledgerErr)
+	old, c := k.states.Of(share).outcome.Swap(cur), &cur.chores
 
 	wake := func(loop *control.Loop, needed bool) {
 		if needed {
-			loop.Wake(space.Key)
+			loop.Wake(control.KeyOf(share))
 		}
 	}
-	wake(r.Loops.Builder, len(chores.Build)+len(chores.Services) > 0 || p.refusal.Reason != "" || (chores.Suspect == nil) != (oldChores.Suspect == nil))
-	wake(r.Loops.Marker, len(chores.Mark) > 0)
-	wake(r.Loops.Reaper, len(chores.Delete)+len(chores.Unpublish)+len(chores.Unserved) > 0 || share.Spec.Closing || hasEmptyPage(committed))
-	wake(r.Loops.Recorder, !reflect.DeepEqual(*memory.Status, share.Status))
-	// A replica can become bindable without a write to the Ledger, as when its node is uncordoned.
-	wake(r.Loops.Allocator, summary.Status.Waiting > 0 && summary.Status.Available > 0 || !reflect.DeepEqual(old.Status.Obstacle, summary.Status.Obstacle))
-	if !reflect.DeepEqual(old, summary) {
-		for _, shard := range r.ShardsOfShare.Get(string(share.Spec.Shard.UID)) {
-			r.Loops.Link.Wake(control.KeyOf(shard))
-		}
-		if r.ShardsOfShare.Len(string(share.Spec.Shard.UID)) == 0 {
-			r.Loops.Report.WakeAfter(r.AgentKey(), time.Second)
-		}
+	wake(k.builder, len(c.build)+len(c.services)+len(p.hindrances.refused) > 0 || (c.suspect == nil) != (old.chores.suspect == nil))
+	wake(k.reaper, len(c.delete)+len(c.unpublish)+len(c.unserved) > 0 || share.Spec.Closing || hasEmptyPage(committed))
+	wake(k.recorder, !reflect.DeepEqual(*cur.memory.status, share.Status))
+	for _, handler := range k.handlers {
+		handler(share, &old.summary, &cur.summary)
 	}
 }
 
 func hasEmptyPage(book *ledger.Book) bool {
-	for i := 0; book != nil && i < len(book.Pages)-1; i++ {
-		if len(book.Pages[i].Spec.Replicas) == 0 {
-			return true
-		}
-	}
-	return false
+	return book != nil && slices.ContainsFunc(book.Pages[:max(0, len(book.Pages)-1)], func(p *work.Ledger) bool { return len(p.Spec.Replicas) == 0 })
 }
 
-// tell logs each loss that this pass got into the Ledger, so once each.
-func (r Keeper) tell(ctx context.Context, share *work.Share, p *plan, committed *ledger.Book) {
-	for _, l := range p.losses {
-		if committed == nil || !recorded(l, committed) {
-			continue
-		}
-		name, reason, verb := p.world.Namer.Replica(l.serial), "ReplicaRepaired", "is being repaired"
-		if l.whole {
-			reason, verb = "ReplicaLost", "is lost"
-		}
-		r.Metrics.Recovered(l.cause, l.whole)
-		log.FromContext(ctx).Info("A replica "+verb, "replica", name, "cause", l.cause, "detail", l.message)
-		r.Env.Event(share, corev1.EventTypeWarning, reason, fmt.Sprintf("replica %s %s: %s", name, verb, l.message))
-	}
-}
-
-func recorded(l loss, book *ledger.Book) bool {
-	if l.whole {
-		return book.Removed(l.serial)
-	}
-	now := book.Find(l.serial)
-	return now != nil && now.Cause == l.message && (l.stored == nil || l.stored.Cause != l.message)
-}
-
-// Recorder stores what the keeper must remember across a restart in the Share's status. It is a loop of its own, so
-// that a failed write never delays a repair.
-type Recorder struct{ *cluster.Member }
-
-// Reconcile implements control.Reconciler.
-func (r Recorder) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	share, space := r.Share(key)
-	if share == nil {
-		return time.Time{}, nil
-	}
-	status := space.Memory.Get().Status
+// record stores what the keeper must remember across a restart in the Share's status. It is a loop of its own, so that
+// a failed write never delays a repair.
+func (k *Keeper) record(ctx context.Context, share *work.Share, _ *ledger.Store) (time.Time, error) {
+	status := k.states.Of(share).outcome.Load().memory.status
 	if status == nil || reflect.DeepEqual(*status, share.Status) {
 		return time.Time{}, nil
 	}
 	share = share.DeepCopy()
 	status.DeepCopyInto(&share.Status)
-	return time.Time{}, r.Shares.SaveStatus(ctx, share)
+	return time.Time{}, control.Wrap(k.member.Shares.SaveStatus(ctx, share), "write the status of Share %s", share.Name)
 }

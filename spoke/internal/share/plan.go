@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -30,22 +31,13 @@ type entry struct {
 	stored *work.Replica
 	replica.View
 	dropped bool
-}
-
-// loss is a recovery to tell of, once the Ledger has it.
-type loss struct {
-	stored  *work.Replica
-	serial  int64
-	whole   bool
-	cause   string
-	message string
+	why     ledger.Why
 }
 
 // plan is what a pass decided.
 type plan struct {
 	*snapshot
 	entries []*entry
-	losses  []loss
 	failure *work.Failure
 	// inheritance holds the backoff of each replica lost in this pass, for its replacement.
 	inheritance []*work.Backoff
@@ -55,7 +47,7 @@ type plan struct {
 }
 
 func decide(s *snapshot) *plan {
-	p := &plan{snapshot: s, entries: make([]*entry, 0, len(s.pods))}
+	p := &plan{snapshot: s, entries: make([]*entry, 0, len(s.world.Pods))}
 	for _, page := range s.book.Pages {
 		entries := make([]entry, len(page.Spec.Replicas))
 		for i := range entries {
@@ -64,12 +56,12 @@ func decide(s *snapshot) *plan {
 			p.entries = append(p.entries, e)
 		}
 	}
-	for _, r := range s.unrecorded() {
+	for _, r := range s.rebuilt() {
 		p.entries = append(p.entries, &entry{View: replica.View{Record: r}})
 	}
 	seniorFound := false
 	for _, e := range p.entries {
-		if kept(e.Record.State) {
+		if replica.Kept(e.Record) {
 			e.View = s.world.View(e.Record)
 			senior := !seniorFound && replica.PartlyScheduled(&e.View) >= 0
 			seniorFound = seniorFound || senior
@@ -95,7 +87,7 @@ func (p *plan) recover(e *entry, senior bool) {
 		d = replica.Decision{Outcome: replica.Lose, Record: e.Record.DeepCopy(), Cause: causeDrained}
 		d.Record.Cause = "its member is being drained by force"
 	case !held && e.Layout == nil && slices.ContainsFunc(d.Record.Pods, func(r work.Pod) bool { return r.UID == "" }):
-		e.dropped = true // Its revision was replaced before its pods were created.
+		e.remove("its revision was replaced before its pods were created")
 		return
 	}
 	p.noteRestart(e)
@@ -109,18 +101,19 @@ func (p *plan) recover(e *entry, senior bool) {
 		e.Record.State = work.Completed
 		return
 	case replica.Repair:
-		e.View = p.world.View(d.Record)
+		e.View, e.why.Action = p.world.View(d.Record), ledger.Repaired
 	case replica.Lose:
 		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
 			p.inheritance = append(p.inheritance, d.Record.Backoff)
 		}
 		e.Record, e.dropped = d.Record, !held
-		e.Record.State = work.Lost
+		e.Record.State, e.why.Action = work.Lost, ledger.Lost
 	}
-	if d.Failure != nil {
-		p.failure = d.Failure
-	}
-	p.losses = append(p.losses, loss{stored: e.stored, serial: e.Record.Serial, whole: d.Outcome == replica.Lose, cause: d.Cause, message: d.Record.Cause})
+	p.failure, e.why.Cause, e.why.Detail = cmp.Or(d.Failure, p.failure), d.Cause, d.Record.Cause
+}
+
+func (e *entry) remove(cause string) {
+	e.dropped, e.why = true, ledger.Why{Action: ledger.Removed, Cause: cause}
 }
 
 // noteRestart reports a container's restart as the last failure even if nothing is done about it.
@@ -173,11 +166,19 @@ func (p *plan) scale() {
 	result := resize(idle, max(0, want), order.Budget)
 	removed := sets.New(result.Remove...)
 	for _, e := range p.entries {
-		e.dropped = e.dropped || removed.Has(e.Record.Serial)
+		switch {
+		case !removed.Has(e.Record.Serial):
+		case e.leaving():
+			e.remove("its node is cordoned")
+		case e.Record.Revision != order.Revision.Hash:
+			e.remove("it is outdated")
+		default:
+			e.remove("the share has more replicas than it is to keep")
+		}
 	}
 
 	layout := p.world.Current()
-	if layout == nil || result.Add == 0 || p.admission.Obstacle(0) != nil || failed > int(order.Replicas)+spareFailures {
+	if layout == nil || result.Add == 0 || p.notAdmitted != nil || failed > int(order.Replicas)+spareFailures {
 		return
 	}
 	serial := p.nextSerial()
@@ -192,11 +193,11 @@ func (p *plan) scale() {
 	}
 }
 
-func unscheduled(p replica.Pod) bool { return p.Object == nil || p.Object.Spec.NodeName == "" }
+func unscheduled(p replica.Pod) bool { return !p.Scheduled() }
 
 // buildable returns the places of a replica whose pods are to be created now.
 func (p *plan) buildable(e *entry) (places []int) {
-	if e.Whole || e.Layout == nil || e.dropped || !kept(e.Record.State) {
+	if e.Whole || e.Layout == nil || e.dropped || !replica.Kept(e.Record) {
 		return nil
 	}
 	waits := make([]bool, len(e.Layout.Roles))
@@ -220,41 +221,10 @@ func (p *plan) changes() (changes []ledger.Change) {
 	for _, e := range p.entries {
 		switch {
 		case e.dropped:
-			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored})
+			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored, Why: e.why})
 		case e.Record != e.stored && !reflect.DeepEqual(e.Record, e.stored):
-			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored, After: e.Record})
+			changes = append(changes, ledger.Change{Serial: e.Record.Serial, Before: e.stored, After: e.Record, Why: e.why})
 		}
 	}
 	return changes
-}
-
-// records yields the records that the Ledger is to have.
-func (p *plan) records(yield func(*work.Replica) bool) {
-	for _, e := range p.entries {
-		if !e.dropped && !yield(e.Record) {
-			return
-		}
-	}
-}
-
-// stray reports whether a pod belongs to no replica in a Book.
-func stray(book *ledger.Book, serial int64, pod *corev1.Pod) bool {
-	r := book.Find(serial)
-	switch {
-	case r == nil:
-		return serial < book.Next
-	case r.State == work.Lost:
-		return true
-	case replica.Sole(r, pod):
-		return false
-	}
-	ref, _ := replica.RefOf(pod)
-	if ref.Place >= len(r.Pods) {
-		return true
-	}
-	place := r.Pods[ref.Place]
-	if r.State == work.Completed && ref.Attempt > place.Attempt {
-		return true // It was made for a repair that never reached the Ledger.
-	}
-	return ref.Attempt < place.Attempt || ref.Attempt == place.Attempt && place.UID != "" && place.UID != pod.UID
 }

@@ -10,31 +10,25 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
 )
 
 func snapshotOf(s *rt.Share) *snapshot {
-	member := cluster.NewMember(cluster.Config{Admit: []string{"*"}}, control.Env{}, nil)
-	return &snapshot{
-		world: s.World, book: s.Book(), pods: s.BySerial, admission: member.Admission(s.Share.Namespace),
-		memory: cluster.KeeperMemory{Status: &work.ShareStatus{}},
-	}
+	return &snapshot{world: s.World, book: s.Book(), memory: memory{status: &work.ShareStatus{}}}
 }
 
-// outcome is what a pass comes to, before its changes are committed.
-type outcome struct {
+// result is what a pass comes to, before its changes are committed.
+type result struct {
 	Dropped, Built, Deleted   []int64
 	Ready, Available, Claimed work.Count
 	Obstacle                  string
 	Ceiling                   work.Count
 }
 
-func outcomeOf(s *snapshot, ledgerErr error) (o outcome) {
+func resultOf(s *snapshot, ledgerErr error) (o result) {
+	s.unrecorded = unrecorded(s.world, s.book)
 	p := decide(s)
 	for _, c := range p.changes() {
 		if c.After == nil || c.After.State == work.Lost {
@@ -42,10 +36,10 @@ func outcomeOf(s *snapshot, ledgerErr error) (o outcome) {
 		}
 	}
 	chores := p.chores(s.book, ledgerErr == nil)
-	for _, order := range chores.Build {
+	for _, order := range chores.build {
 		o.Built = append(o.Built, order.Serial)
 	}
-	for _, pod := range chores.Delete {
+	for _, pod := range chores.delete {
 		ref, _ := replica.RefOf(pod)
 		o.Deleted = append(o.Deleted, ref.Serial)
 	}
@@ -62,56 +56,56 @@ func outcomeOf(s *snapshot, ledgerErr error) (o outcome) {
 // Each case starts from three Ready replicas, 0 to 2, in a share of three.
 func TestAPass(t *testing.T) {
 	failNode := func(s *rt.Share, serial int64, ago time.Duration) {
-		s.Nodes[s.BySerial[serial][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-ago)}
+		s.Nodes[s.Pods[serial][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-ago)}
 	}
 	stuckFor := func(d time.Duration) func(*rt.Share) {
 		return func(s *rt.Share) {
-			rt.Unschedule(s.BySerial[2][0])
+			rt.Unschedule(s.Pods[2][0])
 			s.Records[2].Proven, s.Records[2].Pods[0].StuckAt = false, work.MillisOf(rt.Now.Add(-d))
 		}
 	}
 	rolledOut := func(s *rt.Share) {
 		s.Records, s.Share.Spec.Budget = s.Records[1:], work.Budget{Unavailable: 1}
-		s.BySerial[0][0].Labels[atoll.LabelRevision] = "old"
+		s.Pods[0][0].Labels[atoll.LabelRevision] = "old"
 	}
 	for name, tc := range map[string]struct {
 		given func(*rt.Share)
 		then  func(*snapshot)
 		err   error
-		want  outcome
+		want  result
 	}{
-		"at rest does nothing": {given: func(*rt.Share) {}, want: outcome{Ready: 3, Available: 3}},
+		"at rest does nothing": {given: func(*rt.Share) {}, want: result{Ready: 3, Available: 3}},
 		"replaces a Terminating pod without waiting for it, and stops counting it": {
-			given: func(s *rt.Share) { rt.Terminate(s.BySerial[1][0]) },
-			want:  outcome{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Available: 2},
+			given: func(s *rt.Share) { rt.Terminate(s.Pods[1][0]) },
+			want:  result{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Available: 2},
 		},
 		"numbers replicas beyond any that an unread Ledger may have": {
 			given: func(s *rt.Share) { s.Share.Spec.Replicas, s.Share.CreationTimestamp.Time = 4, rt.Now.Add(-time.Minute) },
-			then:  func(s *snapshot) { s.book, s.memory.BlindSerial = &ledger.Book{}, blindSerial(s.world.Share, rt.Now) },
+			then:  func(s *snapshot) { s.book, s.memory.blindSerial = &ledger.Book{}, blindSerial(s.world.Share, rt.Now) },
 			err:   errors.New("unreadable"),
-			want:  outcome{Built: []int64{62 * 1024}, Ready: 3, Obstacle: atoll.ReasonLedgerUnavailable, Ceiling: -1},
+			want:  result{Built: []int64{62 * 1024}, Ready: 3, Obstacle: atoll.ReasonLedgerUnavailable, Ceiling: -1},
 		},
 		"deletes a Failed pod only once its removal is recorded": {
-			given: func(s *rt.Share) { s.BySerial[1][0].Status.Phase = corev1.PodFailed },
-			want:  outcome{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Available: 2},
+			given: func(s *rt.Share) { s.Pods[1][0].Status.Phase = corev1.PodFailed },
+			want:  result{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Available: 2},
 		},
 		"deletes the pod of a replica that was removed": {
 			given: func(s *rt.Share) { s.Records, s.Share.Spec.Replicas = s.Records[1:], 2 },
-			want:  outcome{Deleted: []int64{0}, Ready: 2, Available: 2},
+			want:  result{Deleted: []int64{0}, Ready: 2, Available: 2},
 		},
 		"in a rollout builds a replacement only once the pod that it replaces is being deleted": {
-			given: rolledOut, want: outcome{Deleted: []int64{0}, Ready: 2, Available: 2},
+			given: rolledOut, want: result{Deleted: []int64{0}, Ready: 2, Available: 2},
 		},
 		"and does not wait for that pod to go": {
-			given: func(s *rt.Share) { rolledOut(s); rt.Terminate(s.BySerial[0][0]) },
-			want:  outcome{Built: []int64{3}, Ready: 2, Available: 2},
+			given: func(s *rt.Share) { rolledOut(s); rt.Terminate(s.Pods[0][0]) },
+			want:  result{Built: []int64{3}, Ready: 2, Available: 2},
 		},
 		"neither replaces nor counts a pod that the cache lacks": {
-			given: func(s *rt.Share) { delete(s.BySerial, 1) }, want: outcome{Ready: 2, Available: 2},
+			given: func(s *rt.Share) { delete(s.Pods, 1) }, want: result{Ready: 2, Available: 2},
 		},
 		"never removes claimed replicas to reach a size": {
 			given: func(s *rt.Share) { rt.Hold("claim", 0, s.Records[1:]...); s.Share.Spec.Replicas = 1 },
-			want:  outcome{Dropped: []int64{0}, Ready: 2, Claimed: 2},
+			want:  result{Dropped: []int64{0}, Ready: 2, Claimed: 2},
 		},
 		"gives a claimed replica the longer grace period": {
 			given: func(s *rt.Share) {
@@ -119,40 +113,40 @@ func TestAPass(t *testing.T) {
 				failNode(s, 0, 10*time.Second)
 				failNode(s, 1, 10*time.Second)
 			},
-			want: outcome{Dropped: []int64{1}, Built: []int64{3}, Ready: 1, Available: 1, Claimed: 1},
+			want: result{Dropped: []int64{1}, Built: []int64{3}, Ready: 1, Available: 1, Claimed: 1},
 		},
 		"with no node Ready removes nothing, and gives up the share": {
 			given: func(s *rt.Share) {
-				for serial := range s.BySerial {
+				for serial := range s.Pods {
 					failNode(s, serial, time.Hour)
 				}
 			},
 			then: func(s *snapshot) { s.nodes.OutageSince = rt.Now.Add(-time.Hour) },
-			want: outcome{Obstacle: atoll.ReasonNodesNotReady},
+			want: result{Obstacle: atoll.ReasonNodesNotReady},
 		},
 		"gives up nothing for a pod that is slow to start": {
 			given: func(s *rt.Share) {
-				rt.Unready(s.BySerial[2][0])
+				rt.Unready(s.Pods[2][0])
 				s.Records[2].Proven, s.Records[2].Since = false, work.MillisOf(rt.Now.Add(-time.Hour))
 			},
-			want: outcome{Ready: 2, Available: 2},
+			want: result{Ready: 2, Available: 2},
 		},
-		"is patient with a pod that is unschedulable": {given: stuckFor(time.Second), want: outcome{Ready: 2, Available: 2}},
+		"is patient with a pod that is unschedulable": {given: stuckFor(time.Second), want: result{Ready: 2, Available: 2}},
 		"lowers the ceiling for one that stays so": {
-			given: stuckFor(time.Minute), want: outcome{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
+			given: stuckFor(time.Minute), want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
 		},
 		"and at once after a node was lost": {
 			given: stuckFor(0), then: func(s *snapshot) { s.nodes.LastLoss = rt.Now.Add(-5 * time.Second) },
-			want: outcome{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
+			want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
 		},
 		"with the Ledger unreadable refills, deletes nothing and offers nothing": {
-			given: func(s *rt.Share) { s.BySerial[1][0].Status.Phase = corev1.PodFailed },
+			given: func(s *rt.Share) { s.Pods[1][0].Status.Phase = corev1.PodFailed },
 			then: func(s *snapshot) {
 				s.book = &ledger.Book{}
-				s.demands = []demand.Demand{{UID: "claim", Replicas: 1, Shown: []atoll.BoundReplica{{Name: s.world.Namer.Replica(0)}}}}
+				s.holders = map[string]*work.Holder{s.world.Namer.Replica(0): {UID: "claim"}}
 			},
 			err:  errors.New("unreadable"),
-			want: outcome{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Claimed: 1, Obstacle: atoll.ReasonLedgerUnavailable, Ceiling: -1},
+			want: result{Dropped: []int64{1}, Built: []int64{3}, Ready: 2, Claimed: 1, Obstacle: atoll.ReasonLedgerUnavailable, Ceiling: -1},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -163,7 +157,7 @@ func TestAPass(t *testing.T) {
 			if tc.then != nil {
 				tc.then(s)
 			}
-			if diff := cmp.Diff(tc.want, outcomeOf(s, tc.err)); diff != "" {
+			if diff := cmp.Diff(tc.want, resultOf(s, tc.err)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -173,7 +167,7 @@ func TestAPass(t *testing.T) {
 func TestARoleIsBuiltOnlyAfterThoseItStartsAfter(t *testing.T) {
 	s := snapshotOf(rt.New(rt.Group(), 1))
 	var places []int
-	for _, order := range decide(s).chores(s.book, true).Build {
+	for _, order := range decide(s).chores(s.book, true).build {
 		places = append(places, order.Place)
 	}
 	if diff := cmp.Diff([]int{0, 1, 2, 3}, places); diff != "" {

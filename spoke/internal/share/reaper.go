@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,64 +17,54 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// Reaper deletes what the Ledger has recorded as removed, and at last a closing Share itself.
-type Reaper struct{ *cluster.Member }
-
-// Reconcile implements control.Reconciler.
-func (r Reaper) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
-	share, space := r.Share(key)
-	if share == nil {
-		return time.Time{}, nil
-	}
-	chores := space.Chores.Get()
+// reap deletes what the Ledger has recorded as removed, and at last a closing Share itself.
+func (k *Keeper) reap(ctx context.Context, share *work.Share, store *ledger.Store) (time.Time, error) {
+	m, c := k.member, &k.states.Of(share).outcome.Load().chores
 	err := errors.Join(
-		control.Each(r.Env, callLimit, chores.Delete, func(pod *corev1.Pod) error {
-			if current := r.Pods.Get(control.KeyOf(pod)); current == nil || current.DeletionTimestamp != nil {
+		control.Each(m.Env, callLimit, c.delete, func(pod *corev1.Pod) error {
+			if current := m.Pods.Get(control.KeyOf(pod)); current == nil || !replica.Live(current) {
 				return nil
 			}
-			return r.Pods.Remove(ctx, pod)
+			return control.Wrap(m.Pods.Remove(ctx, pod), "delete pod %s", pod.Name)
 		}),
-		control.Each(r.Env, callLimit, chores.Unpublish, func(pod *corev1.Pod) error {
-			return patchMetadata(ctx, r.Member, pod, metadata{Labels: changes{work.LabelPublished: nil}})
+		control.Each(m.Env, callLimit, c.unpublish, func(pod *corev1.Pod) error {
+			return m.PatchPod(ctx, pod, cluster.Metadata{Labels: map[string]*string{work.LabelPublished: nil}})
 		}),
-		control.Each(r.Env, callLimit, chores.Unserved, func(service *corev1.Service) error {
-			if r.Services.Get(control.KeyOf(service)) == nil {
+		control.Each(m.Env, callLimit, c.unserved, func(service *corev1.Service) error {
+			if m.Services.Get(control.KeyOf(service)) == nil {
 				return nil
 			}
-			return r.Services.Remove(ctx, service)
+			return control.Wrap(m.Services.Remove(ctx, service), "delete Service %s", service.Name)
 		}),
 	)
-	r.Warn(share, "DeleteFailed", err)
-	return time.Time{}, errors.Join(err, r.tidy(ctx, share, space))
+	m.Warn(share, "DeleteFailed", err)
+	return time.Time{}, errors.Join(err, k.tidy(ctx, share, store))
 }
 
 // tidy deletes Ledger pages that no pod refers to any more, and a closing Share that has nothing left. It does not wait
 // for pods that are Terminating: on a dead node they are so for ever.
-func (r Reaper) tidy(ctx context.Context, share *work.Share, space *cluster.Workspace) error {
-	var used sets.Set[int64]
-	inUse := func() sets.Set[int64] {
-		if used == nil {
-			used = sets.New[int64]()
-			for _, pod := range r.PodsOfShare.Get(string(share.UID)) {
-				if ref, ok := replica.RefOf(pod); ok && pod.DeletionTimestamp == nil {
-					used.Insert(ledger.PageOf(ref.Serial))
-				}
+func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Store) error {
+	usedPages := sync.OnceValue(func() []int64 {
+		used := sets.New[int64]()
+		for _, pod := range k.member.PodsOfShare.Get(string(share.UID)) {
+			if ref, ok := replica.RefOf(pod); ok && replica.Live(pod) {
+				used.Insert(ledger.PageOf(ref.Serial))
 			}
 		}
-		return used
+		return used.UnsortedList()
+	})
+	inUse := func(from, to int64) bool {
+		return slices.ContainsFunc(usedPages(), func(page int64) bool { return from <= page && page < to })
 	}
-	anyInUse := func(from, to int64) bool {
-		return slices.ContainsFunc(inUse().UnsortedList(), func(page int64) bool { return from <= page && page < to })
-	}
-	summary := space.Summary.Get()
-	finished := share.Spec.Closing && summary.Empty && summary.Generation == share.Generation &&
-		inUse().Len() == 0 && len(space.Chores.Get().Unserved) == 0
-	if err := space.Ledger.DeletePages(ctx, finished, anyInUse); err != nil {
-		r.Nudge(space.Key) // The keeper opens the Ledger again.
+	last := k.states.Of(share).outcome.Load()
+	empty := last.summary.Generation == share.Generation && last.summary.Revisions != nil && last.summary.Revisions.Len() == 0
+	finished := share.Spec.Closing && empty && len(usedPages()) == 0 && len(last.chores.unserved) == 0
+	if err := store.DeletePages(ctx, finished, inUse); err != nil {
+		k.nudge(share) // The keeper opens the Ledger again.
 		return err
 	}
-	if book := space.Ledger.Book(); finished && book.Open && len(book.Pages) == 0 {
-		return r.Shares.Remove(ctx, share)
+	if book := store.Book(); finished && book != nil && book.Open && len(book.Pages) == 0 {
+		return control.Wrap(k.member.Shares.Remove(ctx, share), "delete Share %s", share.Name)
 	}
 	return nil
 }

@@ -7,9 +7,6 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
-// This file decides which idle replicas a share removes and how many it adds, to reach its size and to roll out.
-// Claimed replicas never pass through it.
-
 // idleReplica is a replica that nobody holds.
 type idleReplica struct {
 	Serial int64
@@ -27,8 +24,9 @@ type resizing struct {
 	Add    int
 }
 
-// resize returns the resizing that moves the idle replicas towards want of the current revision. Outdated ones are replaced
-// only within the budget: at most Surge more than want exist, and at most Unavailable fewer than want are Ready.
+// resize decides which idle replicas to remove and how many to add, to come to want of the current revision. Claimed
+// replicas never pass through it. Outdated ones are replaced only within the budget: at most Surge more than want exist,
+// and at most Unavailable fewer than want are Ready.
 func resize(idle []idleReplica, want int, budget work.Budget) resizing {
 	var staying, leaving []idleReplica
 	ready, outdated := 0, 0

@@ -1,93 +1,67 @@
-// Package share holds a share at its size and in repair. Each pass looks at every replica, records in the Ledger what
-// has changed and what must, counts the result, and leaves the calls on pods to the loops in package pods.
-//
-// Refills do not depend on the Ledger: pods carry their place in it, so replicas that could not be recorded are
-// counted from their pods, and recorded later. Removals always wait for it.
 package share
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// snapshot is what a pass decides from.
+// snapshot is what a pass of the keeper decides from.
 type snapshot struct {
 	world *replica.World
 	// book is empty and not open while the Ledger has never been read.
-	book *ledger.Book
-	// pods holds the share's pods by their replica's serial.
-	pods      map[int64][]*corev1.Pod
-	services  []*corev1.Service
-	demands   []demand.Demand
-	nodes     obstacle.Nodes
-	admission cluster.Admission
-	memory    cluster.KeeperMemory
+	book        *ledger.Book
+	services    []*corev1.Service
+	nodes       cluster.Nodes
+	notAdmitted *work.Obstacle
+	memory      memory
+	hindrances  hindrances
+	// holders is read only if some replicas are unrecorded.
+	unrecorded []int64
+	holders    map[string]*work.Holder
 
-	refusal, unmountable obstacle.Hindrance
+	// unsettled is set if no plan can be made until more is confirmed.
+	unsettled bool
+	// unnamed holds the groups that lack a pod whose name is unknown.
+	unnamed []*work.Replica
 }
 
-func bySerial(pods []*corev1.Pod) map[int64][]*corev1.Pod {
-	groups := make(map[int64][]*corev1.Pod, len(pods))
-	for i, pod := range pods {
-		if ref, ok := replica.RefOf(pod); !ok {
-			continue
-		} else if group := groups[ref.Serial]; group != nil {
-			groups[ref.Serial] = append(group, pod)
-		} else {
-			groups[ref.Serial] = pods[i : i+1 : i+1]
-		}
-	}
-	return groups
+// memory is what the keeper carries from one pass to the next.
+type memory struct {
+	// status is what the Share's status should be, whether or not it could be written. It is nil before the first pass.
+	status *work.ShareStatus
+	// blindSerial is where new replicas are numbered from while the Ledger has never been read.
+	blindSerial int64
+	// unstored holds revisions that the API server has confirmed the Share does not store.
+	unstored sets.Set[string]
 }
 
-func byName(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }
-
-func live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }
-
-// unrecorded returns records for the replicas that have pods and are not in the Ledger, though never removed from it:
-// new ones whose record could not be written, and held ones whose page was lost or cannot be read.
-func (s *snapshot) unrecorded() []*work.Replica {
-	var serials []int64
-	for serial, pods := range s.pods {
-		if s.book.Find(serial) == nil && !s.book.Removed(serial) && slices.ContainsFunc(pods, live) {
+// unrecorded returns the serials of the replicas that have pods and are not in the Ledger, though never removed from it:
+// new ones whose record could not be written, and those whose page was lost or cannot be read.
+func unrecorded(w *replica.World, book *ledger.Book) (serials []int64) {
+	for serial, pods := range w.Pods {
+		if book.Unrecorded(serial) && slices.ContainsFunc(pods, replica.Live) {
 			serials = append(serials, serial)
 		}
 	}
-	if len(serials) == 0 {
-		return nil
-	}
 	slices.Sort(serials)
+	return serials
+}
 
-	shown := map[string]*demand.Demand{}
-	for i := range s.demands {
-		for _, r := range s.demands[i].Shown {
-			shown[r.Name] = &s.demands[i]
-		}
-	}
-	byUID := demand.ByUID(s.demands)
-	var records []*work.Replica
-	for _, serial := range serials {
+// rebuilt returns records for the unrecorded replicas.
+func (s *snapshot) rebuilt() (records []*work.Replica) {
+	for _, serial := range s.unrecorded {
 		r := s.fromPods(serial)
-		d := shown[s.world.Namer.Replica(serial)]
-		if d == nil && r.Holder != nil {
-			d = byUID[r.Holder.UID]
-		}
-		if d != nil {
-			r.Holder = d.Holder(s.world.Now)
-		}
-		if r.Holder != nil {
+		if r.Holder = cmp.Or(s.holders[s.world.Namer.Replica(serial)], s.holders[replica.HolderMark(r.Holder)], r.Holder); r.Holder != nil {
 			r.State, r.Proven = work.Held, true
 		}
 		// Below Next, a replica that nobody is known to hold may have been used, so it is never offered.
@@ -99,7 +73,7 @@ func (s *snapshot) unrecorded() []*work.Replica {
 }
 
 func (s *snapshot) fromPods(serial int64) *work.Replica {
-	pods := s.pods[serial]
+	pods := s.world.Pods[serial]
 	r := &work.Replica{Serial: serial, Revision: pods[0].Labels[atoll.LabelRevision]}
 	if layout := s.world.Layouts[r.Revision]; layout != nil {
 		r.Pods = make([]work.Pod, len(layout.Places))
@@ -119,8 +93,8 @@ func (s *snapshot) fromPods(serial int64) *work.Replica {
 
 // nextSerial is above every serial that was recorded or that a pod has.
 func (s *snapshot) nextSerial() int64 {
-	next := max(s.book.Next, s.memory.BlindSerial)
-	for serial := range maps.Keys(s.pods) {
+	next := max(s.book.Next, s.memory.blindSerial)
+	for serial := range s.world.Pods {
 		if serial >= s.book.Next {
 			next = max(next, serial+int64(len(s.fromPods(serial).Pods)))
 		}
@@ -134,6 +108,3 @@ func blindSerial(share *work.Share, now time.Time) int64 {
 	const perSecond = 1024
 	return perSecond * (2 + int64(max(0, now.Sub(share.CreationTimestamp.Time)/time.Second)))
 }
-
-// kept reports whether the keeper looks after replicas in a state.
-func kept(s work.ReplicaState) bool { return s == work.Idle || s == work.Cleaning || s == work.Held }

@@ -6,39 +6,43 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/names"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
-	"github.com/atoll-dev/atoll/spoke/internal/obstacle"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
-
-// starvedAfter is how long a Claim waits before idle replicas are moved to it from other members. In a burst those
-// would be claimed where they are before the move ended, and the Pool would outgrow its size.
-const starvedAfter = time.Second
 
 // overdueAfter is how long an updated replica may take to start before its rollout is called stalled. Nothing moves for it.
 const overdueAfter = 2 * time.Minute
 
-// summarize counts the planned replicas, and returns what to remember. ledgerErr is why the Ledger cannot be used.
-func (p *plan) summarize(ledgerErr error) (cluster.Summary, cluster.KeeperMemory) {
+// Summary is the keeper's account of a share.
+type Summary struct {
+	// Status has all but the counts of what Claims are waiting for.
+	Status work.PoolShardStatus
+	// Generation is that of the Share that it was made from, or 0 before the first pass.
+	Generation int64
+	// Revisions holds the hashes that replicas are built from. It is nil unless the Ledger has all that was counted.
+	Revisions sets.Set[string]
+}
+
+// summarize counts the planned replicas, and returns what to remember. ledgerErr is why the plan was not committed.
+func (p *plan) summarize(ledgerErr error) (Summary, memory) {
 	share := p.world.Share
-	sum := cluster.Summary{Generation: share.Generation, Revisions: sets.New[string](), Empty: ledgerErr == nil}
+	sum := Summary{Generation: share.Generation, Revisions: sets.New[string]()}
 	s := &sum.Status
 	s.ObservedGeneration = share.Spec.Shard.Generation
-	evidence := obstacle.Evidence{World: p.world, Nodes: p.nodes, Refusal: p.refusal, Unmountable: p.unmountable, Setback: p.memory.Status.Setback}
+	evidence := evidence{snapshot: p.snapshot}
 	held := map[int32]work.Count{}
 	for _, e := range p.entries {
 		if e.dropped {
 			continue
 		}
-		sum.Empty = false
 		sum.Revisions.Insert(e.Record.Revision)
-		if !kept(e.Record.State) {
+		if !replica.Kept(e.Record) {
 			continue
 		}
 		count(s, e, e.Record.Revision == share.Spec.Revision.Hash)
@@ -61,25 +65,25 @@ func (p *plan) summarize(ledgerErr error) (cluster.Summary, cluster.KeeperMemory
 	}
 
 	evidence.Claimed, evidence.RollingOut = int(s.Claimed), s.Outdated > 0 && share.Spec.Budget != work.Budget{}
-	found := obstacle.Assess(&evidence)
+	found := assess(&evidence)
 	p.wakeAt = control.Earliest(p.wakeAt, found.WakeAt)
-	s.Obstacle = cmp.Or(p.admission.Obstacle(evidence.Claimed), found.Obstacle)
-	if ledgerErr != nil || p.admission.Obstacle(0) != nil {
-		s.Available = 0
+	if s.Obstacle = found.Obstacle; p.notAdmitted != nil {
+		s.Obstacle, s.Available = cluster.NewObstacle(p.notAdmitted.Reason, p.notAdmitted.Message, int(s.Claimed)), 0
 	}
 	if ledgerErr != nil {
 		sum.Revisions = nil
-		if s.Obstacle == nil {
-			s.Obstacle = obstacle.New(atoll.ReasonLedgerUnavailable, "binds and removals wait: "+ledgerErr.Error(), 0)
-			s.Obstacle.Ceiling = nil
-		}
+	}
+	// A conflict on a Ledger that was open is no outage, since the retry comes at once.
+	if ledgerErr != nil && (!control.Behind(ledgerErr) || !p.book.Open) {
+		s.Available, s.Obstacle = 0, cmp.Or(s.Obstacle, &work.Obstacle{
+			Reason: atoll.ReasonLedgerUnavailable, Message: names.Clip("binds and removals wait: "+ledgerErr.Error(), work.MaxMessageLength),
+		})
 	}
 
-	memory := p.memory
-	memory.Status = &work.ShareStatus{Setback: found.Setback, LastFailure: p.lastFailure()}
-	s.LastFailure = memory.Status.LastFailure
-	memory.WaitingSince = p.countWaiting(s)
-	return sum, memory
+	next := p.memory
+	s.LastFailure = p.lastFailure()
+	next.status = &work.ShareStatus{Setback: found.Setback, LastFailure: s.LastFailure}
+	return sum, next
 }
 
 func count(s *work.PoolShardStatus, e *entry, updated bool) {
@@ -112,30 +116,9 @@ func (p *plan) overdue(e *entry) bool {
 
 // lastFailure keeps the remembered failure when the plan has only found the same one again.
 func (p *plan) lastFailure() *work.Failure {
-	last := p.memory.Status.LastFailure
+	last := p.memory.status.LastFailure
 	if p.failure == nil || last != nil && last.Pod == p.failure.Pod && last.Reason == p.failure.Reason {
 		return last
 	}
 	return p.failure
-}
-
-func (p *plan) countWaiting(s *work.PoolShardStatus) map[types.UID]time.Time {
-	since, now := map[types.UID]time.Time{}, p.world.Now
-	add := func(n *work.Count, need int) { *n = min(*n+work.Count(need), atoll.MaxPoolReplicas) }
-	for _, d := range demand.Line(p.world, p.records, p.demands) {
-		if d.Need < 0 || d.Barred.Reason != "" {
-			continue
-		}
-		add(&s.Waiting, d.Need)
-		if !d.Routed {
-			add(&s.WaitingLocal, d.Need)
-		}
-		since[d.UID] = control.Earliest(p.memory.WaitingSince[d.UID], now)
-		if at := since[d.UID].Add(starvedAfter); now.Before(at) {
-			p.wakeAt = control.Earliest(p.wakeAt, at)
-		} else {
-			add(&s.Starved, d.Need)
-		}
-	}
-	return since
 }

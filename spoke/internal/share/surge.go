@@ -8,6 +8,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 // Pods are created and deleted by separate loops. So that maxSurge holds for pods, a replica that a rollout has removed
@@ -19,11 +20,15 @@ func (p *plan) countLingering() {
 		return
 	}
 	staying := sets.New[int64]()
-	for r := range p.records {
-		staying.Insert(r.Serial)
+	for _, e := range p.entries {
+		if !e.dropped {
+			staying.Insert(e.Record.Serial)
+		}
 	}
-	outdated := func(pod *corev1.Pod) bool { return live(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash }
-	for serial, pods := range p.pods {
+	outdated := func(pod *corev1.Pod) bool {
+		return replica.Live(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash
+	}
+	for serial, pods := range p.world.Pods {
 		if !staying.Has(serial) && slices.ContainsFunc(pods, outdated) {
 			p.lingering++
 		}
@@ -37,7 +42,7 @@ func (p *plan) awaitingRoom() sets.Set[int64] {
 		if len(waiting) == p.lingering {
 			break
 		}
-		if e.idle() && len(p.pods[e.Record.Serial]) == 0 {
+		if e.idle() && len(p.world.Pods[e.Record.Serial]) == 0 {
 			waiting.Insert(e.Record.Serial)
 		}
 	}

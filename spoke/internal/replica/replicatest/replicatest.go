@@ -42,10 +42,7 @@ func Group() *atoll.PoolSpec {
 // Share is a share whose records, pods and nodes a test changes at will.
 type Share struct {
 	*replica.World
-	Records  []*work.Replica
-	BySerial map[int64][]*corev1.Pod
-	// Nodes holds the nodes that are not Ready and schedulable.
-	Nodes map[string]replica.Node
+	Records []*work.Replica
 
 	next int64
 }
@@ -59,18 +56,10 @@ func New(spec *atoll.PoolSpec, replicas int32) *Share {
 	share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "share", UID: "share-uid", Generation: 1}}
 	share.Spec.Order = work.Order{Pool: work.PoolRef{Namespace: "team", Name: "pool"}, Replicas: replicas, Limit: replicas, Revision: layout.Revision}
 
-	s := &Share{BySerial: map[int64][]*corev1.Pod{}, Nodes: map[string]replica.Node{}}
-	s.World = &replica.World{
+	return &Share{World: &replica.World{
 		Share: share, Namer: replica.NewNamer(share), Layouts: map[string]*revision.Layout{layout.Revision.Hash: layout}, Now: Now,
-		Pods: func(serial int64) []*corev1.Pod { return s.BySerial[serial] },
-		Node: func(name string) replica.Node {
-			if node, ok := s.Nodes[name]; ok {
-				return node
-			}
-			return replica.Node{Seen: true, Ready: true}
-		},
-	}
-	return s
+		Pods: map[int64][]*corev1.Pod{}, Nodes: map[string]replica.Node{},
+	}}
 }
 
 // Add adds idle replicas whose pods are Ready, each on a node named as the pod, and returns the last.
@@ -85,7 +74,8 @@ func (s *Share) Add(n int) (r *work.Replica) {
 				Phase: corev1.PodRunning, PodIP: fmt.Sprintf("10.0.%d.%d", r.Serial, place),
 				Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}},
 			}
-			r.Pods, s.BySerial[r.Serial] = append(r.Pods, work.Pod{UID: pod.UID}), append(s.BySerial[r.Serial], pod)
+			s.Nodes[pod.Name] = replica.Node{Seen: true, Ready: true}
+			r.Pods, s.Pods[r.Serial] = append(r.Pods, work.Pod{UID: pod.UID}), append(s.Pods[r.Serial], pod)
 		}
 		s.Records, s.next = append(s.Records, r), s.next+int64(len(r.Pods))
 	}

@@ -1,4 +1,4 @@
-package demand_test
+package claims
 
 import (
 	"slices"
@@ -6,7 +6,6 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/spoke/internal/demand"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
@@ -20,7 +19,7 @@ func TestTogetherClaimGivesBackWhatItOutgrewUnseen(t *testing.T) {
 		"grown after it was shown them":      {generation: 2, shown: 2, need: 1},
 		"a bind that committed only in part": {generation: 1, need: 1},
 	} {
-		line := demand.Line(&replica.World{Share: &work.Share{}}, slices.Values([]*work.Replica{held, held}), []demand.Demand{
+		line := lineUp(&replica.World{Share: &work.Share{}}, slices.Values([]*work.Replica{held, held}), []claim{
 			{UID: "c", Generation: tc.generation, Replicas: 3, Together: true, Shown: make([]atoll.BoundReplica, tc.shown)},
 		})
 		if len(line) != 1 || line[0].Need != tc.need {

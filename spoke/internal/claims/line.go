@@ -1,4 +1,4 @@
-package demand
+package claims
 
 import (
 	"cmp"
@@ -17,14 +17,14 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// Standing is a Demand that holds more or less than it asks for.
-type Standing struct {
-	*Demand
+// entry is a Claim in line: one that holds more or less than it asks for.
+type entry struct {
+	*claim
 	// Need is how many more replicas it asks for. It is negative for one that holds too many.
 	Need int
 	// Held is how many it holds.
 	Held int
-	// Barred says why it will not be served as things are. Such a Demand blocks nobody.
+	// Barred says why it will not be served as things are. Such a Claim blocks nobody.
 	Barred claimstatus.Why
 }
 
@@ -32,21 +32,21 @@ type tally struct {
 	held       int
 	completed  []int64
 	generation int64
-	bereaved   bool
+	lost       bool
 }
 
-// Line returns the demands that hold more or less than they ask for, in the order that they are served:
+// lineUp returns the Claims that hold more or less than they ask for, in the order that they are served:
 //
 //  1. one whose together bind committed only in part, since what it holds is of no use to anybody;
 //  2. higher priority;
 //  3. older;
 //  4. by UID.
-func Line(w *replica.World, records iter.Seq[*work.Replica], demands []Demand) []Standing {
-	index := make(map[types.UID]int, len(demands))
-	for i := range demands {
-		index[demands[i].UID] = i
+func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) []entry {
+	index := make(map[types.UID]int, len(claims))
+	for i := range claims {
+		index[claims[i].UID] = i
 	}
-	tallies := make([]tally, len(demands))
+	tallies := make([]tally, len(claims))
 	for r := range records {
 		if r.Holder == nil {
 			continue
@@ -56,36 +56,41 @@ func Line(w *replica.World, records iter.Seq[*work.Replica], demands []Demand) [
 		}
 	}
 
-	var line []Standing
-	for i := range demands {
-		d, t := &demands[i], &tallies[i]
-		if d.Ended || d.Generation < t.generation {
+	var line []entry
+	for i := range claims {
+		c, t := &claims[i], &tallies[i]
+		if c.Ended || c.Generation < t.generation {
 			continue
 		}
-		need := max(0, d.Replicas-t.countCompleted(w.Namer, d)) - t.held
-		if unshown := t.held - len(d.Shown); d.Together && need > 0 && unshown > 0 && t.generation < d.Generation {
-			// It grew before it was shown what it had been given. It must not keep that while it waits for the rest.
+		need := max(0, c.Replicas-t.countCompleted(w.Namer, c)) - t.held
+		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 && t.generation < c.Generation {
+			// The Claim grew before it was shown what it had been given, and must not keep that while it waits for the rest.
 			need = -unshown
 		}
-		doomed := d.FailsOnLoss && (d.Suffered || t.bereaved)
+		e := entry{claim: c, Need: need, Held: t.held}
 		switch {
+		case need == 0:
+			continue
 		case need < 0:
-			line = append(line, Standing{Demand: d, Need: need, Held: t.held})
-		case need > 0 && (doomed || d.Deleting):
-			line = append(line, Standing{Demand: d, Need: need, Held: t.held, Barred: why(atoll.ReasonPoolExhausted, "the Claim is ending, and takes no more replicas")})
-		case need > 0:
-			line = append(line, Standing{Demand: d, Need: need, Held: t.held, Barred: barred(w, d, need+t.held)})
+		case c.Deleting, c.FailsOnLoss && (c.CountedLoss || t.lost):
+			e.Barred = why(atoll.ReasonPoolExhausted, "the Claim is ending, and takes no more replicas")
+		default:
+			e.Barred = barred(w, c, need+t.held)
 		}
+		line = append(line, e)
 	}
-	slices.SortFunc(line, func(a, b Standing) int {
-		return cmp.Or(b.torn()-a.torn(), cmp.Compare(b.Priority, a.Priority),
-			cmp.Compare(a.Claim.Created, b.Claim.Created), cmp.Compare(a.Claim.UID, b.Claim.UID))
+	slices.SortFunc(line, func(a, b entry) int {
+		return cmp.Or(b.partlyBound()-a.partlyBound(), cmp.Compare(b.Priority, a.Priority),
+			cmp.Compare(a.Ref.Created, b.Ref.Created), cmp.Compare(a.Ref.UID, b.Ref.UID))
 	})
 	return line
 }
 
-func (s Standing) torn() int {
-	if s.Together && s.Held > 0 && len(s.Shown) == 0 {
+// waits reports whether the Claim lacks replicas that it can be given.
+func (e entry) waits() bool { return e.Need > 0 && e.Barred.Reason == "" }
+
+func (e entry) partlyBound() int {
+	if e.Together && e.Held > 0 && len(e.Shown) == 0 {
 		return 1
 	}
 	return 0
@@ -99,16 +104,16 @@ func (t *tally) add(r *work.Replica) {
 	case work.Completed:
 		t.completed = append(t.completed, r.Serial)
 	case work.Lost, work.Evicting:
-		t.bereaved = true
+		t.lost = true
 	case work.Idle, work.Cleaning, work.Released:
 	}
 }
 
-func (t *tally) countCompleted(namer replica.Namer, d *Demand) int {
+func (t *tally) countCompleted(namer replica.Namer, c *claim) int {
 	if len(t.completed) == 0 {
-		return len(d.Completed)
+		return len(c.Completed)
 	}
-	names := sets.New(d.Completed...)
+	names := sets.New(c.Completed...)
 	for _, serial := range t.completed {
 		names.Insert(namer.Replica(serial))
 	}
@@ -119,7 +124,7 @@ func why(reason, format string, args ...any) claimstatus.Why {
 	return claimstatus.Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func barred(w *replica.World, d *Demand, replicas int) claimstatus.Why {
+func barred(w *replica.World, c *claim, replicas int) claimstatus.Why {
 	order := &w.Share.Spec
 	if order.Closing {
 		return why(atoll.ReasonPoolNotFound, "Pool %s is being deleted, or is leaving this member", order.Pool.Name)
@@ -127,8 +132,8 @@ func barred(w *replica.World, d *Demand, replicas int) claimstatus.Why {
 	if order.Evict {
 		return why(atoll.ReasonNoEligibleMember, "this member is being drained: make the Claim on the hub or on another member")
 	}
-	if d.Selector != nil {
-		selector, err := metav1.LabelSelectorAsSelector(d.Selector)
+	if c.Selector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(c.Selector)
 		if err != nil {
 			return why(atoll.ReasonNoEligibleMember, "spec.memberSelector is invalid: %v; create the Claim anew", err)
 		}

@@ -1,0 +1,105 @@
+package share
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+const (
+	// busyPace is added to the keeper's pace while manyStarting replicas start, unless Claims are waiting for them.
+	busyPace     = 100 * time.Millisecond
+	manyStarting = 32
+	// nodePace lets nodes that fail together be dealt with in one pass.
+	nodePace = 20 * time.Millisecond
+	// recordPace keeps two leaders that disagree on a Share's status from taking turns as fast as they can.
+	recordPace = time.Second
+)
+
+func (k *Keeper) watch() {
+	m := k.member
+	m.OnPod(k.podChanged)
+	m.OnNodeHealth(func(share *work.Share, _ string) { k.keeper.WakeAfter(control.KeyOf(share), nodePace) })
+	m.OnAdmission(func(namespace string) {
+		m.EachShare(func(share *work.Share) {
+			if share.Namespace == namespace {
+				k.Wake(share)
+			}
+		})
+	})
+	m.Services.OnChange(func(old, cur *corev1.Service) {
+		if share := m.Owner(cmp.Or(cur, old)); share != nil {
+			k.nudge(share)
+		}
+	})
+	m.Shares.OnChange(func(old, cur *work.Share) {
+		if cluster.SpecChanged(old, cur) {
+			k.Wake(cmp.Or(cur, old))
+		} else {
+			k.recorder.WakeAfter(control.KeyOf(cur), recordPace)
+		}
+	})
+	k.ledgers.OnChange(k.ledgerChanged)
+}
+
+// Wake asks for a pass of the keeper now.
+func (k *Keeper) Wake(share *work.Share) { k.keeper.Wake(control.KeyOf(share)) }
+
+// ClaimsWait says whether Claims are waiting for a share's replicas.
+func (k *Keeper) ClaimsWait(share *work.Share, waiting bool) {
+	if before := k.states.Of(share).claimsWait.Swap(waiting); waiting && !before {
+		k.nudge(share)
+	}
+}
+
+// nudge wakes the keeper for a change that is no failure.
+func (k *Keeper) nudge(share *work.Share) {
+	pace := k.member.Pace(share)
+	if k.Summary(share).Status.Starting >= manyStarting && !k.states.Of(share).claimsWait.Load() {
+		pace += busyPace
+	}
+	k.keeper.WakeAfter(control.KeyOf(share), pace)
+}
+
+func (k *Keeper) podChanged(share *work.Share, pod, old, cur *corev1.Pod) {
+	if cluster.PodStateChanged(old, cur) {
+		if record := k.ledgers.Of(share).Book().RecordOf(pod); record != nil && record.State != work.Lost && failed(old, cur) {
+			k.Wake(share)
+		} else {
+			k.nudge(share)
+		}
+	} else if old.Spec.NodeName != cur.Spec.NodeName || old.Annotations[work.AnnotationPlace] != cur.Annotations[work.AnnotationPlace] {
+		k.nudge(share)
+	}
+}
+
+// failed reports whether a change to a pod is one that a repair follows.
+func failed(old, cur *corev1.Pod) bool {
+	return old != nil && (cur == nil || replica.Live(old) && !replica.Live(cur) ||
+		cur.Status.Phase == corev1.PodFailed || cur.Status.Phase == corev1.PodSucceeded || replica.Restarts(cur) > replica.Restarts(old))
+}
+
+// ledgerChanged wakes the keeper, and tells of each recovery that was committed.
+func (k *Keeper) ledgerChanged(share *work.Share, changes []ledger.Change) {
+	if changes == nil {
+		k.Wake(share)
+		return
+	}
+	k.nudge(share)
+	for _, c := range changes {
+		if reason := recoveryEvents[c.Action]; reason != "" {
+			k.metrics.Recovered(c.Cause, c.Action == ledger.Lost)
+			k.member.Env.Event(share, corev1.EventTypeWarning, reason, fmt.Sprintf("replica %s %s: %s", replica.NewNamer(share).Replica(c.Serial), c.Action, c.Detail))
+		}
+	}
+}
+
+var recoveryEvents = map[ledger.Action]string{ledger.Lost: "ReplicaLost", ledger.Repaired: "ReplicaRepaired"}
