@@ -1,66 +1,12 @@
 package spoke
 
 import (
-	"context"
-	"slices"
-	"sync"
 	"testing"
-	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/uuid"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/pkg/control"
-	"github.com/atoll-dev/atoll/pkg/revision"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
-	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func loop(agent *Agent, name string) *control.Loop {
-	return agent.All[slices.IndexFunc(agent.All, func(l *control.Loop) bool { return l.Name == name })]
-}
-
-// agentWithShare returns an agent whose caches hear only of its own writes, its member, and a Share of one role.
-func agentWithShare(t *testing.T, workers int32) (*Agent, *apiserver.Server, *work.Share, *revision.Layout) {
-	layout, err := revision.Decode(work.Revision{Hash: "h", Grouped: workers > 0, Roles: []atoll.Role{{
-		Name: atoll.DefaultRole, Workers: workers, Template: runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"c","image":"i"}]}}`)},
-	}}})
-	must(t, err)
-	var mu sync.Mutex
-	server := apiserver.New(time.Now, uuid.NewUUID)
-	env := control.RealEnv(nil)
-	env.Event = func(client.Object, string, string, string) {}
-	agent := New(cluster.Config{}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
-		mu.Lock()
-		defer mu.Unlock()
-		return r.Serve(server)
-	}))
-	must(t, agent.member.Namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}))
-	share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "share"}}
-	share.Spec.Revision = layout.Revision
-	must(t, agent.member.Shares.Create(t.Context(), share))
-	return agent, server, share, layout
-}
-
-func createHeldPod(t *testing.T, agent *Agent, share *work.Share, layout *revision.Layout, place int) *corev1.Pod {
-	pod := replica.BuildPod(share, layout, replica.Ref{Place: place})
-	pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "uid"})
-	must(t, agent.member.Pods.Create(t.Context(), pod))
-	return pod
-}
 
 func TestMissingPageIsRebuiltOnlyFromPodsThatStillExist(t *testing.T) {
 	for _, exists := range []bool{true, false} {

@@ -58,3 +58,23 @@ func TestAnAbsenceCountsOnlyOnceTheServerHasConfirmedIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAListThatReplacesAReadUndoesItsConfirmation(t *testing.T) {
+	server, table := apiserver.New(time.Now, uuid.NewUUID), control.TableOf[corev1.Node, corev1.NodeList](nil)
+	table.Connect(apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) { return r.Serve(server) }))
+	key := control.Key{Name: "node"}
+	if _, err := server.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}); err != nil {
+		t.Fatal(err)
+	}
+	fact, gone, listed := control.FactOf[*corev1.Node](key, ""), false, false
+	err := control.Confirm(t.Context(), control.RealEnv(nil), []control.Feed{table}, func(confirmed control.Facts) []control.Fact {
+		if confirmed.Has(fact) && !listed {
+			listed = table.Replace(nil, "") == nil // This list began before the node was created.
+		}
+		gone = table.Get(key) == nil && confirmed.Has(fact)
+		return []control.Fact{fact}
+	})
+	if err != nil || !listed || gone {
+		t.Errorf("a node that exists is gone: %t, with the error %v", gone, err)
+	}
+}

@@ -21,7 +21,7 @@ type AgentTables struct {
 	HubReachable func() bool
 }
 
-// Agent is an agent's metrics for one member. A nil Agent counts nothing.
+// Agent is an agent's metrics for one member.
 type Agent struct {
 	tables      AgentTables
 	claims      *claims
@@ -56,17 +56,11 @@ func outcome(lost bool) string {
 
 // Recovered counts a recovery that the Ledger has recorded. The cause is one of the agent's constants.
 func (a *Agent) Recovered(cause string, lost bool) {
-	if a != nil {
-		a.recoveries.WithLabelValues(cause, outcome(lost)).Inc()
-	}
+	a.recoveries.WithLabelValues(cause, outcome(lost)).Inc()
 }
 
 // Preempted counts an eviction that the Ledger has recorded.
-func (a *Agent) Preempted() {
-	if a != nil {
-		a.preemptions.Inc()
-	}
-}
+func (a *Agent) Preempted() { a.preemptions.Inc() }
 
 // Describe implements prometheus.Collector.
 func (a *Agent) Describe(ch chan<- *prometheus.Desc) {

@@ -4,7 +4,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/spoke/internal/claims"
 )
 
 func TestOnlyRoutineNewsIsReportedSlowly(t *testing.T) {
@@ -26,6 +29,32 @@ func TestOnlyRoutineNewsIsReportedSlowly(t *testing.T) {
 	} {
 		if got := pace(&old, &tc.cur); got != tc.want {
 			t.Errorf("%s: %s, want %s", name, got, tc.want)
+		}
+	}
+}
+
+func TestDemandDoesNotDipWhileTheKeeperAndTheAllocatorDisagree(t *testing.T) {
+	type status = work.PoolShardStatus
+	waiting := status{Claimed: 1, Waiting: 2, WaitingLocal: 2, Starved: 2}
+	for name, tc := range map[string]struct {
+		last, keeper, want status
+		allocator          claims.Counts
+	}{
+		"a Claim begins to wait": {
+			last: status{Claimed: 1}, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 1, Waiting: 2},
+			want: status{Claimed: 1, Waiting: 2},
+		},
+		"it is bound, and the keeper has not counted that": {last: waiting, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 3}, want: waiting},
+		"the keeper has":                     {last: waiting, keeper: status{Claimed: 3}, allocator: claims.Counts{Claimed: 3}, want: status{Claimed: 3}},
+		"it is deleted instead":              {last: waiting, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 1}, want: status{Claimed: 1}},
+		"a Claim that never waited is bound": {last: status{Claimed: 1}, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 3}, want: status{Claimed: 1}},
+		"a route loses a replica, and the allocator has not counted that": {
+			last: status{Claimed: 2, Routed: 2}, keeper: status{Claimed: 1, Routed: 1}, allocator: claims.Counts{Claimed: 2, Routed: 2},
+			want: status{Claimed: 1, Routed: 1, Waiting: 1},
+		},
+	} {
+		if diff := cmp.Diff(tc.want, compose(tc.keeper, tc.allocator, &tc.last)); diff != "" {
+			t.Errorf("%s: %s", name, diff)
 		}
 	}
 }

@@ -131,6 +131,18 @@ func TestAPass(t *testing.T) {
 			},
 			want: result{Ready: 2, Available: 2},
 		},
+		"gives up only the replica whose pod is refused": {
+			given: func(s *rt.Share) {
+				for _, r := range s.Records[1:] {
+					delete(s.Pods, r.Serial)
+					r.Proven, r.Pods[0].UID, r.Since = false, "", work.MillisOf(rt.Now.Add(-time.Minute))
+				}
+			},
+			then: func(s *snapshot) {
+				s.hindrances.refused = map[int64]refusal{1: {hindrance: hindrance{Reason: atoll.ReasonPodRefused}}}
+			},
+			want: result{Built: []int64{1, 2}, Ready: 1, Available: 1, Obstacle: atoll.ReasonPodRefused, Ceiling: 2},
+		},
 		"is patient with a pod that is unschedulable": {given: stuckFor(time.Second), want: result{Ready: 2, Available: 2}},
 		"lowers the ceiling for one that stays so": {
 			given: stuckFor(time.Minute), want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},

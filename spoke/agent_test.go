@@ -1,0 +1,140 @@
+package spoke
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr/funcr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func loop(agent *Agent, name string) *control.Loop {
+	return agent.All[slices.IndexFunc(agent.All, func(l *control.Loop) bool { return l.Name == name })]
+}
+
+// agentWithShare returns an agent whose caches hear only of its own writes, its member, and a Share of one role.
+func agentWithShare(t *testing.T, workers int32) (*Agent, *apiserver.Server, *work.Share, *revision.Layout) {
+	layout, err := revision.Decode(work.Revision{Hash: "h", Grouped: workers > 0, Roles: []atoll.Role{{
+		Name: atoll.DefaultRole, Workers: workers, Template: runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"c","image":"i"}]}}`)},
+	}}})
+	must(t, err)
+	var mu sync.Mutex
+	server := apiserver.New(time.Now, uuid.NewUUID)
+	env := control.RealEnv(nil)
+	env.Event = func(client.Object, string, string, string) {}
+	agent := New(Config{Name: "team", Admit: []string{"team"}}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return r.Serve(server)
+	}))
+	must(t, agent.member.Namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}))
+	share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "share"}}
+	share.Spec.Revision = layout.Revision
+	must(t, agent.member.Shares.Create(t.Context(), share))
+	return agent, server, share, layout
+}
+
+func createHeldPod(t *testing.T, agent *Agent, share *work.Share, layout *revision.Layout, place int) *corev1.Pod {
+	pod := replica.BuildPod(share, layout, replica.Ref{Place: place})
+	pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "uid"})
+	must(t, agent.member.Pods.Create(t.Context(), pod))
+	return pod
+}
+
+func TestARevisionStaysWhileASuccessorsLedgerUsesIt(t *testing.T) {
+	for _, used := range []bool{true, false} {
+		agent, server, share, layout := agentWithShare(t, 1)
+		agent.ConnectHub(agent.member.Client)
+		shard := &work.PoolShard{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "shard"}}
+		shard.Spec.Pool, shard.Spec.Revision = work.PoolRef{Namespace: "team", Name: "pool"}, layout.Revision
+		shards := agent.HubFeeds[0].(*control.Table[*work.PoolShard])
+		must(t, shards.Create(t.Context(), shard))
+		key := cluster.ShareKeyOf(shard)
+		must(t, agent.member.Shares.Remove(t.Context(), share))
+		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
+
+		shard = shard.DeepCopy()
+		shard.Spec.Revision.Hash = "next"
+		must(t, shards.Save(t.Context(), shard))
+		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
+		must(t, loop(agent, "keeper").Run(t.Context(), key))
+		if used {
+			successor := ledger.NewStore(agent.member.Env, agent.member.Client, agent.member.Share(key), func(context.Context, []ledger.Change) {})
+			_, err := successor.Open(t.Context())
+			must(t, err)
+			must(t, successor.Commit(t.Context(), []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 2)}}}))
+		}
+
+		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
+		if stored := apiserver.List[*work.Share](server)[0].Spec.Previous; (len(stored) == 1) != used {
+			t.Errorf("a replica uses the earlier revision: %t; the Share stores %d", used, len(stored))
+		}
+	}
+}
+
+// Only the last of the replicas is on a node that takes work, so the allocator has to look past its first window.
+func TestABindFindsItsReplicaIsLabelledAndIsLoggedOnce(t *testing.T) {
+	const replicas = 100
+	agent, server, share, layout := agentWithShare(t, 0)
+	m, key := agent.member, control.KeyOf(share)
+	share = share.DeepCopy()
+	share.Spec.Pool.Name, share.Spec.Replicas, share.Spec.Limit = "pool", replicas, replicas
+	must(t, m.Shares.Save(t.Context(), share))
+	for name, cordoned := range map[string]bool{"closed": true, "open": false} {
+		must(t, m.Nodes.Add(&corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: corev1.NodeSpec{Unschedulable: cordoned},
+			Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+		}))
+	}
+	var last *corev1.Pod
+	for serial := range int64(replicas) {
+		last = replica.BuildPod(share, layout, replica.Ref{Serial: serial})
+		if last.Spec.NodeName = "closed"; serial == replicas-1 {
+			last.Spec.NodeName = "open"
+		}
+		must(t, m.Pods.Create(t.Context(), last))
+		last.Status = corev1.PodStatus{Phase: corev1.PodRunning, PodIP: "10.0.0.1", Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}}
+		must(t, m.Pods.SaveStatus(t.Context(), last))
+	}
+	must(t, loop(agent, "keeper").Run(t.Context(), key))
+	must(t, m.Claims.Create(t.Context(), &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}))
+
+	var lines []string
+	ctx := log.IntoContext(t.Context(), funcr.New(func(_, line string) { lines = append(lines, line) }, funcr.Options{}))
+	for _, name := range []string{"allocator", "marker", "allocator"} {
+		must(t, loop(agent, name).Run(ctx, key))
+	}
+	if len(lines) != 1 || !strings.Contains(lines[0], "A replica is bound") || !strings.Contains(lines[0], last.Name) || !strings.Contains(lines[0], "claim/claim/") {
+		t.Errorf("the log is %q", lines)
+	}
+	for _, pod := range apiserver.List[*corev1.Pod](server) {
+		if labelled := pod.Labels[atoll.LabelClaim] == "claim" && pod.Annotations[replica.SafeToEvict] == "false"; labelled != (pod.Name == last.Name) {
+			t.Errorf("pod %s is labelled for the Claim: %t", pod.Name, labelled)
+		}
+	}
+}
