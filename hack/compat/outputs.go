@@ -3,6 +3,7 @@ package main
 import (
 	"go/ast"
 	"go/types"
+	"maps"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -32,7 +33,7 @@ func (s *source) outputs() (found []output) {
 				if !prints {
 					continue
 				}
-				for _, t := range s.concrete(pkg.TypesInfo.TypeOf(call.Args[position])) {
+				for _, t := range concrete(pkg.TypesInfo, pkg.TypesInfo.TypeOf(call.Args[position])) {
 					o := output{filepath.Base(pkg.Fset.File(file.Pos()).Name()) + " " + shortName(t), map[string]string{}}
 					o.describe("$", t, "", nil)
 					found = append(found, o)
@@ -74,21 +75,32 @@ func encodes(info *types.Info, file *ast.File, variable *types.Var) bool {
 	})
 }
 
-// concrete returns a type, or for an interface with methods the module's types that implement it.
-func (s *source) concrete(t types.Type) (found []types.Type) {
+// concrete returns a type, or for an interface with methods the structs that implement it among those that a package uses.
+func concrete(info *types.Info, t types.Type) []types.Type {
 	methods, ok := t.Underlying().(*types.Interface)
 	if !ok {
 		return []types.Type{t}
 	}
-	for _, pkg := range s.packages {
-		for _, name := range pkg.Types.Scope().Names() {
-			declared, ok := pkg.Types.Scope().Lookup(name).(*types.TypeName)
-			if ok && !methods.Empty() && types.Implements(types.NewPointer(declared.Type()), methods) {
-				found = append(found, declared.Type())
-			}
+	found := map[types.Type]bool{}
+	for _, expr := range info.Types {
+		used := expr.Type
+		if results, ok := used.(*types.Tuple); ok && results.Len() > 0 {
+			used = results.At(0).Type()
+		}
+		used = pointedTo(used)
+		if _, isStruct := used.Underlying().(*types.Struct); isStruct && !methods.Empty() && types.Implements(types.NewPointer(used), methods) {
+			found[used] = true
 		}
 	}
-	return found
+	return slices.SortedFunc(maps.Keys(found), func(a, b types.Type) int { return strings.Compare(a.String(), b.String()) })
+}
+
+// pointedTo returns what a pointer points to, and any other type as it is.
+func pointedTo(t types.Type) types.Type {
+	if pointer, ok := t.Underlying().(*types.Pointer); ok {
+		return pointer.Elem()
+	}
+	return t
 }
 
 func shortName(t types.Type) string {
@@ -98,9 +110,7 @@ func shortName(t types.Type) string {
 
 // describe records what encoding/json makes of a type at a path. within holds the types that contain it.
 func (o output) describe(path string, t types.Type, presence string, within []types.Type) {
-	if pointer, ok := t.Underlying().(*types.Pointer); ok {
-		t = pointer.Elem()
-	}
+	t = pointedTo(t)
 	methods := types.NewMethodSet(types.NewPointer(t))
 	if slices.Contains(within, t) || methods.Lookup(nil, "MarshalJSON") != nil || methods.Lookup(nil, "MarshalText") != nil {
 		o.fields[path] = shortName(t) + presence
