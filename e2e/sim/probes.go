@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -15,23 +16,19 @@ import (
 	"github.com/atoll-dev/atoll/e2e/sim/internal/runner"
 )
 
+var probes = []func(*world){
+	(*world).killOnePod, (*world).preemptSlowly, (*world).expectAnswer, (*world).drainDuringFailure,
+	(*world).restartClaimedPod, (*world).resumeFormerAgent, (*world).act, (*world).act, (*world).act,
+}
+
+func (w *world) act() { w.perform(dice.Pick(w.Dice, userActions...)) }
+
 // probe takes a few single actions in a settled fleet, where no other event can make up for a lost wake-up.
 func (w *world) probe() {
 	for range 2 {
 		w.logf("===== probe")
 		w.audits = true
-		switch w.Dice.IntN(7) {
-		case 0:
-			w.killOnePod()
-		case 1:
-			w.preemptSlowly()
-		case 2:
-			w.expectAnswer()
-		case 3:
-			w.drainDuringFailure()
-		default:
-			w.perform(dice.Pick(w.Dice, userActions...))
-		}
+		dice.Pick(w.Dice, probes...)(w)
 		for range 3 {
 			w.runFor(w.Dice.Delay(100*time.Millisecond, 20*time.Second))
 			w.audit(1)
@@ -68,6 +65,28 @@ func (w *world) killOnePod() {
 	if created = w.result.Seen[podCreated] - created; created > size && !moving && pod.Labels[atoll.LabelClaim] == "" {
 		w.fail(check.Violated(check.NoChurn, "%d pods were created for the loss of %s, whose idle replica has %d", created, pod.Name, size))
 	}
+}
+
+// restartClaimedPod restarts a claimed pod that is Ready again at once, after which the restart excuses no loss.
+func (w *world) restartClaimedPod() {
+	for _, m := range w.members {
+		claimed := slices.DeleteFunc(m.Pods(), func(pod *corev1.Pod) bool { return pod.Labels[atoll.LabelClaim] == "" })
+		if pod := dice.Pick(w.Dice, claimed...); pod != nil {
+			w.logf("== restart pod %s briefly", pod.Name)
+			m.Ail(pod, true, w.Dice.Delay(100*time.Millisecond, time.Second))
+		}
+	}
+}
+
+// resumeFormerAgent gives a member a Claim to serve while two agents work on it.
+func (w *world) resumeFormerAgent() {
+	m := w.anyMember()
+	w.logf("== resume a former agent of %s", m.Name)
+	defer w.checker.Fault()()
+	resume := m.agent.depose()
+	w.runFor(2 * time.Second)
+	resume()
+	w.addClaim(m.Server, w.drawClaim())
 }
 
 // drainDuringFailure drains one member while another has lost its nodes or its link, so that healthy replicas move

@@ -69,6 +69,8 @@ type Checker struct {
 	holders map[types.UID]*claim
 	// revisions holds the roles of every revision that a Share has had, by its Pool and hash.
 	revisions map[string][]atoll.Role
+	// reordered holds when the order in each Share last changed.
+	reordered map[types.UID]time.Time
 	// tombstones holds the UIDs of the PoolShards whose shares a hub has ordered away.
 	tombstones map[types.UID]bool
 	// hubDowntime is how long the hub's API server has been away, up to hubDownSince.
@@ -92,7 +94,7 @@ const (
 // New returns a Checker that has seen nothing.
 func New(now func() time.Time) *Checker {
 	return &Checker{
-		horizon: horizon{now: now}, holders: map[types.UID]*claim{},
+		horizon: horizon{now: now}, holders: map[types.UID]*claim{}, reordered: map[types.UID]time.Time{},
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]bool{},
 		revisions: map[string][]atoll.Role{},
@@ -144,7 +146,7 @@ func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, by Write
 	case *corev1.Node:
 		c.onNode(m, obj, change.Removed)
 	case *work.Share:
-		return c.onShare(m, obj, change.Removed)
+		return c.onShare(m, obj, change)
 	case *work.Ledger:
 		if by != Outsider {
 			return c.onPage(m, obj, change, by)

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -30,10 +31,11 @@ type floor struct {
 	// unavailable is what rollouts allow.
 	unavailable int
 	// spent holds the replicas that were harmed or used up, and misled counts those that former leaders misjudged.
-	// Both lower the floor until the Pool is full again and every process has heard of the last, at lowered.
-	spent   map[*replica]bool
-	misled  int
-	lowered time.Time
+	// Both lower the floor until the Pool has been refilled and every process has heard of the last, at lowered.
+	spent    map[*replica]bool
+	misled   int
+	lowered  time.Time
+	refilled bool
 }
 
 // Steady records that the fleet has converged, and holds each Pool to the Ready replicas that it has.
@@ -76,7 +78,7 @@ func (f *floor) allowRollout(spec *atoll.PoolSpec) {
 // spend lowers a Pool's floor by one replica, if that could have counted as Ready.
 func (c *Checker) spend(r *replica) {
 	if f := c.pools[r.pool].floor; f != nil && r.served {
-		f.spent[r], f.lowered = true, c.now()
+		f.spent[r], f.lowered, f.refilled = true, c.now(), false
 	}
 }
 
@@ -91,7 +93,7 @@ func (p *pool) unclaim() {
 // mislead lowers a Pool's floor by the replicas that one write of a former leader removed or made up.
 func (c *Checker) mislead(ref work.PoolRef, replicas int) {
 	if f := c.pools[poolID{ref.Namespace, ref.Name}].floor; f != nil && f.uid == ref.UID && replicas > 0 {
-		f.misled, f.lowered = f.misled+replicas, c.now()
+		f.misled, f.lowered, f.refilled = f.misled+replicas, c.now(), false
 	}
 }
 
@@ -132,6 +134,25 @@ func (c *Checker) spendAbandoned(m *cluster.Cluster) {
 	}
 }
 
+// readyOf counts a Pool's Ready replicas.
+func (c *Checker) readyOf(f *floor) (n int) {
+	for _, m := range c.Members {
+		for _, s := range c.shares(m) {
+			if s.Spec.Pool.UID == f.uid {
+				n += s.ready
+			}
+		}
+	}
+	return n
+}
+
+// noteRefill records, after a pod has become Ready, whether its Pool has all its Ready replicas again.
+func (c *Checker) noteRefill(id poolID) {
+	if f := c.pools[id].floor; f != nil && !f.refilled && len(f.spent)+f.misled > 0 {
+		f.refilled = c.readyOf(f) >= f.ready
+	}
+}
+
 // checkFloor checks, after Atoll has deleted a pod, that its Pool still has the Ready replicas that it must.
 func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.Pod) error {
 	p := c.pools[r.pool]
@@ -142,23 +163,17 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	if c.survey(); c.abandoned(from.Name, p) {
 		c.spend(r)
 	}
-	ready := 0
 	for _, m := range c.Members {
 		c.spendAbandoned(m)
-		for _, s := range c.shares(m) {
-			if s.Spec.Pool.UID == f.uid {
-				ready += s.ready
-			}
-		}
 	}
-	if ready >= f.ready && !c.unheard(f.lowered) {
+	if f.refilled && !f.spent[r] && !c.unheard(f.lowered) {
 		f.misled = 0
-		for spent := range f.spent {
-			if !c.believed(spent.harm) || !slices.ContainsFunc(c.cluster(spent.id.member).Pods(), spent.owns) {
-				delete(f.spent, spent)
-			}
-		}
+		maps.DeleteFunc(f.spent, func(spent *replica, _ bool) bool {
+			return !c.believed(spent.harm) || !slices.ContainsFunc(c.cluster(spent.id.member).Pods(), spent.owns)
+		})
 	}
+	ready := c.readyOf(f)
+	f.refilled = ready >= f.ready
 	for spent := range f.spent {
 		if spent.harm.open && !f.spent[r] {
 			c.Reached(FloorInFailover)

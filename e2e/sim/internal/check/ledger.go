@@ -44,7 +44,7 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 			if !slices.ContainsFunc(records, func(kept work.Replica) bool { return kept.Serial == r.Serial }) {
 				s := entry(c.serials, serialID{share.UID, r.Serial})
 				s.removed = true
-				c.onDrop(s, by)
+				c.onDrop(s, by == FormerLeader && c.unheard(c.reordered[share.UID]))
 			}
 		}
 	}
@@ -90,18 +90,22 @@ func (c *Checker) onState(s *serial, record *work.Replica) error {
 }
 
 // onDrop lowers the floor by a replica that its holder has used up, or that a former leader removes on an old order.
-func (c *Checker) onDrop(s *serial, by Writer) {
+func (c *Checker) onDrop(s *serial, onOldOrder bool) {
 	if s.state == work.Held {
 		c.pools[s.replica.pool].unclaim()
 	}
-	if s.replica != nil && (s.state == work.Held || s.state == work.Released || by == FormerLeader) {
+	if s.replica != nil && (s.state == work.Held || s.state == work.Released || onOldOrder) {
 		c.spend(s.replica)
 	}
 	s.state = work.Lost
 }
 
 // onShare checks that only a tombstone ends a share.
-func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, removed bool) error {
+func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, change apiserver.Change) error {
+	removed := change.Removed
+	if change.Old != nil && change.Old.GetGeneration() != share.Generation {
+		c.reordered[share.UID] = c.now()
+	}
 	c.revisions[share.Spec.Pool.Name+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
 	if (removed || share.Spec.Closing) && !c.tombstones[share.Spec.Shard.UID] {
 		return Violated(UnknownIsNotEmpty, "%s: Share %s was ended without a tombstone", m.Name, share.Name)

@@ -79,6 +79,7 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 	case m.Serving(pod):
 		r.served = true
 		c.mend(m, r)
+		c.noteRefill(r.pool)
 	case m.Serving(old):
 		c.harm(r, c.pools[r.pool].spec.Recovery.GetTimeout())
 	}
