@@ -29,8 +29,8 @@ type Options struct {
 
 // Run runs the hub until ctx ends.
 func Run(ctx context.Context, o Options) error {
-	return o.Process.Run(ctx, o.Config, "atoll-hub", func(mgr manager.Manager) (func(context.Context) error, error) {
-		conn, err := process.Connect(o.Config)
+	return o.Process.Run(ctx, o.Config, "atoll-hub", func(ctx context.Context, mgr process.Manager) (func(context.Context) error, error) {
+		conn, err := mgr.Connect(ctx, o.Config)
 		if err != nil {
 			return nil, err
 		}
@@ -44,9 +44,8 @@ func Run(ctx context.Context, o Options) error {
 		h = New(control.RealEnv(mgr.GetEventRecorder("atoll.dev/hub")), conn, gate)
 		metrics.Serve(ctx, "", metrics.NewHub(h.Env.Clock, metrics.HubTables{Pools: h.Pools, Claims: h.Claims, Members: h.Members, Leases: h.Leases}))
 
-		// Only the leader watches, so it starts from lists that are newer than its predecessor's last write.
+		// Only the leader watches, so its first lists, which are consistent, show all that the former leader wrote.
 		if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			defer conn.Reset()
 			conn.Feed(ctx, h.Feeds)
 			return nil
 		})); err != nil {
@@ -57,7 +56,7 @@ func Run(ctx context.Context, o Options) error {
 				return nil, fmt.Errorf("add controller %s: %w", loop.Name, err)
 			}
 		}
-		return mgr.Start, process.ReadyWhen(mgr, func() bool { return process.Synced(h.Feeds) })
+		return mgr.Start, mgr.ReadyWhen(func() bool { return process.Synced(h.Feeds) })
 	})
 }
 

@@ -4,21 +4,19 @@ package spoke
 import (
 	"context"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
-	"sigs.k8s.io/controller-runtime/pkg/log"
-	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/source"
-	mccontroller "sigs.k8s.io/multicluster-runtime/pkg/controller"
-	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
-	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
-	mcreconcile "sigs.k8s.io/multicluster-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/metrics"
 	"github.com/atoll-dev/atoll/pkg/process"
-	"github.com/atoll-dev/atoll/spoke/provider"
+	"github.com/atoll-dev/atoll/pkg/version"
+	"github.com/atoll-dev/atoll/spoke/internal/hublink"
+	"github.com/atoll-dev/atoll/spoke/internal/members"
 )
 
 // Options configure an agent.
@@ -29,72 +27,75 @@ type Options struct {
 	// Admit holds patterns of namespaces that are admitted without a label.
 	Admit []string
 
-	// Member and HubKubeconfig are for an agent in its member.
+	// Member and HubKubeconfig are for an agent in its member. Without a Member the agent is hosted.
 	Member, HubKubeconfig string
-	// Members makes the agent hosted. It adds to the manager whatever sets and removes members.
-	Members func(manager.Manager, *provider.Provider) error
+	// AllowedPlugins are the commands that a hosted agent's kubeconfigs may name as exec plugins.
+	AllowedPlugins []string
 }
-
-// hostedMembers is how many members of a hosted agent can hang with every worker taken before another is delayed.
-const hostedMembers = 32
 
 // Run runs an agent until ctx ends.
 func Run(ctx context.Context, o Options) error {
-	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(local manager.Manager) (func(context.Context) error, error) {
-		members := provider.New(o.dial)
-		mgr, err := mcmanager.WithMultiCluster(local, members)
-		if err != nil {
-			return nil, err
-		}
-		scale := 1
-		if o.Members != nil {
-			scale, err = hostedMembers, o.Members(local, members)
-		} else {
-			members.Set(o.Member, provider.Connection{Config: o.Config})
-		}
-		if err != nil {
-			return nil, err
-		}
-		for i, loop := range New(Config{}, control.RealEnv(nil), nil).All {
-			if err := addController(mgr, i, loop.Name, loop.Workers*scale); err != nil {
-				return nil, fmt.Errorf("add controller %s: %w", loop.Name, err)
-			}
-		}
-		return mgr.Start, process.ReadyWhen(local, func() bool {
-			_, err := members.Get(ctx, multicluster.ClusterName(o.Member))
-			return o.Members != nil || err == nil
+	source := members.Source{Member: o.Member, Namespace: o.Process.Namespace, AllowedPlugins: o.AllowedPlugins}
+	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(_ context.Context, local process.Manager) (func(context.Context) error, error) {
+		mgr, err := members.NewManager(local, source, func(ctx context.Context, m *members.Member) ([]*control.Loop, error) {
+			return o.serve(ctx, local, m)
 		})
+		if err != nil {
+			return nil, err
+		}
+		return mgr.Start, nil
 	})
 }
 
-// addController adds the controller that runs one of the loops for every member.
-func addController(mgr mcmanager.Manager, index int, name string, workers int) error {
-	c, err := mccontroller.New(name, mgr, process.ControllerOptions(name, workers, func(ctx context.Context, req mcreconcile.Request) error {
-		cl, _ := mgr.GetCluster(ctx, req.ClusterName)
-		member, engaged := cl.(*engagedMember)
-		if !engaged {
-			return nil // Engaging a member wakes everything that it has.
-		}
-		ctx = log.IntoContext(ctx, log.FromContext(ctx).WithValues("cluster", req.ClusterName.String()))
-		return member.run(process.WithKey(ctx, req.NamespacedName), index, req.NamespacedName)
-	}))
-	if err != nil {
-		return err
+// serve builds a member's Agent, and returns its loops once the member's tables are synced. It does not wait for the hub.
+func (o Options) serve(ctx context.Context, local process.Manager, m *members.Member) ([]*control.Loop, error) {
+	cfg := Config{Name: m.Name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String()}
+	agent := New(cfg, control.RealEnv(m.GetEventRecorder("atoll.dev/agent")), m.Connection)
+	if err := check(ctx, m.Connection, agent.MemberFeeds); err != nil {
+		return nil, err
 	}
-	return c.MultiClusterWatch(loopSource(index))
+	var hub atomic.Pointer[process.Connection]
+	agent.OnHang(m.Connection.Reset, func() { hub.Load().Reset() })
+	go m.Connection.Feed(ctx, agent.MemberFeeds)
+	if err := process.WaitForSync(ctx, agent.MemberFeeds); err != nil {
+		return nil, fmt.Errorf("wait for the member's tables: %w", err)
+	}
+	metrics.Serve(ctx, m.Name, agent.Metrics)
+
+	disconnect := func() {}
+	useHub := func(cfg *rest.Config) error {
+		ctx, cancel := context.WithCancel(ctx)
+		conn, err := local.Connect(ctx, cfg)
+		if err != nil {
+			cancel()
+			return err
+		}
+		disconnect()
+		hub.Store(conn)
+		agent.ConnectHub(conn)
+		var feeding sync.WaitGroup
+		feeding.Go(func() { conn.Feed(ctx, agent.HubFeeds) })
+		disconnect = func() { cancel(); feeding.Wait() }
+		return nil
+	}
+	if o.Member == "" {
+		return agent.All, useHub(o.Config)
+	}
+	go hublink.FollowKubeconfig(ctx, o.HubKubeconfig, useHub)
+	return agent.All, nil
 }
 
-// loopSource feeds a controller with the wake-ups of the loop at this index, for each member that is engaged.
-type loopSource int
-
-// ForCluster implements multicluster-runtime's Source.
-func (index loopSource) ForCluster(name multicluster.ClusterName, cl cluster.Cluster) (source.TypedSource[mcreconcile.Request], bool, error) {
-	member, ok := cl.(*engagedMember)
-	return source.TypedFunc[mcreconcile.Request](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[mcreconcile.Request]) error {
-		member.agent.All[index].Attach(process.Queue[mcreconcile.Request]{Requests: queue, Request: func(key control.Key) (req mcreconcile.Request) {
-			req.NamespacedName, req.ClusterName = key, name
-			return req
-		}})
-		return nil
-	}), ok, nil
+// check lists each kind once, so that a bad credential or a missing CRD is an error with a cause, not a wait.
+func check(ctx context.Context, member client.Reader, feeds []control.Feed) error {
+	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
+	defer cancel()
+	for _, feed := range feeds {
+		_, list, _ := feed.Watches()
+		if err := member.List(ctx, list, client.Limit(1)); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			return fmt.Errorf("%w: run `atoll install --member` on the member, and use the credential of its ServiceAccount", err)
+		} else if err != nil {
+			return fmt.Errorf("read from the member: %w", err)
+		}
+	}
+	return nil
 }

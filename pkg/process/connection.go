@@ -2,8 +2,10 @@ package process
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -23,40 +25,48 @@ import (
 	"github.com/atoll-dev/atoll/pkg/version"
 )
 
-// Tune returns cfg without a client-side rate limit. Each loop bounds its own concurrency, and the API server's
-// priority and fairness does the rest; a shared limit would queue binds behind refills.
-func Tune(cfg *rest.Config) *rest.Config {
+// configure returns a copy of cfg that goes through a leaderTransport, and has no client-side rate limit. Each loop bounds
+// its own concurrency, and a shared limit would queue binds behind refills.
+func configure(cfg *rest.Config, f *fence) *rest.Config {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
 	cfg.UserAgent = "atoll/" + version.String()
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return leaderTransport{next, f} })
 	return cfg
 }
 
 var sharedScheme = sync.OnceValue(scheme.New)
 
-// Connection is a client of one cluster. Making one contacts nobody.
+// Connection is an uncached client of one cluster.
 type Connection struct {
 	client.WithWatch
-	dialer *connrotation.Dialer
+	// HTTPClient and Config are for further clients of the cluster. Their writes are fenced too.
+	HTTPClient *http.Client
+	Config     *rest.Config
+	dialer     *connrotation.Dialer
 }
 
-// Connect prepares a Connection.
-func Connect(cfg *rest.Config) (*Connection, error) {
-	cfg = Tune(cfg)
-	dialer := connrotation.NewDialer((&net.Dialer{Timeout: 5 * time.Second, KeepAlive: 15 * time.Second}).DialContext)
-	cfg.Dial = dialer.DialContext
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return fenced{next} })
-	c, err := client.NewWithWatch(cfg, client.Options{Scheme: sharedScheme(), Mapper: staticMapper()})
-	if err != nil {
-		return nil, err
+// Connect prepares a Connection that writes only while the Manager leads, and whose sockets close when ctx ends. It makes
+// no request.
+func (m Manager) Connect(ctx context.Context, cfg *rest.Config) (*Connection, error) {
+	c := &Connection{Config: configure(cfg, m.fence)}
+	c.dialer = connrotation.NewDialer((&net.Dialer{Timeout: 5 * time.Second, KeepAlive: 15 * time.Second}).DialContext)
+	c.Config.Dial = c.dialer.DialContext
+	var err error
+	if c.HTTPClient, err = rest.HTTPClientFor(c.Config); err == nil {
+		c.WithWatch, err = client.NewWithWatch(c.Config, client.Options{HTTPClient: c.HTTPClient, Scheme: sharedScheme(), Mapper: staticMapper()})
 	}
-	return &Connection{WithWatch: c, dialer: dialer}, nil
+	if err != nil {
+		return nil, fmt.Errorf("make a client of %s: %w", cfg.Host, err)
+	}
+	context.AfterFunc(ctx, c.Reset)
+	return c, nil
 }
 
 // Reset closes the open sockets, so that watches and calls that hang on a dead one start over.
 func (c *Connection) Reset() { c.dialer.CloseAll() }
 
-// staticMapper knows the kinds that the core uses, so that no client needs discovery.
+// staticMapper knows the kinds that tables hold, so that no client needs discovery.
 func staticMapper() meta.RESTMapper {
 	mapper := meta.NewDefaultRESTMapper(nil)
 	add := func(gv schema.GroupVersion, scope meta.RESTScope, kinds ...string) {
@@ -85,12 +95,7 @@ func (c *Connection) Feed(ctx context.Context, feeds []control.Feed) {
 
 // Synced reports whether every table has had a full list.
 func Synced(feeds []control.Feed) bool {
-	for _, feed := range feeds {
-		if !feed.Synced() {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(feeds, func(feed control.Feed) bool { return !feed.Synced() })
 }
 
 // WaitForSync returns once every table has had a full list, or ctx has ended.

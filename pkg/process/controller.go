@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -24,7 +23,7 @@ func ControllerOptions[R comparable](name string, workers int, pass func(context
 	conflicts := backoff()
 	return controller.TypedOptions[R]{
 		MaxConcurrentReconciles: workers,
-		SkipNameValidation:      ptr.To(true),
+		SkipNameValidation:      new(true),
 		RateLimiter:             backoff(),
 		LogConstructor:          func(*R) logr.Logger { return logger },
 		Reconciler: reconcile.TypedFunc[R](func(ctx context.Context, request R) (reconcile.Result, error) {
@@ -43,7 +42,7 @@ func ControllerOptions[R comparable](name string, workers int, pass func(context
 	}
 }
 
-// quietRetries is how many conflicts in a row are routine.
+// quietRetries is how many conflicts in a row are retried without logging an error.
 const quietRetries = 5
 
 // Queue adapts a controller's queue to a loop.

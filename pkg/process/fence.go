@@ -16,8 +16,8 @@ const leaseDuration = 15 * time.Second
 
 var errNotLeading = errors.New("this process may no longer be the leader")
 
-// fence is a leader's lock that knows until when no other can have taken it. Leader election alone lets a leader that was
-// paused work on for ten seconds, from caches as old as the pause.
+// fence is a leader's lock that knows until when no other process can have taken it. Leader election alone would let a
+// leader that was paused work on for ten seconds, from caches as old as the pause.
 type fence struct {
 	resourcelock.Interface
 	clock clock.PassiveClock
@@ -26,15 +26,20 @@ type fence struct {
 
 // Create implements resourcelock.Interface.
 func (f *fence) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return f.renew(func() error { return f.Interface.Create(ctx, record) })
+	return f.renew(record, func() error { return f.Interface.Create(ctx, record) })
 }
 
 // Update implements resourcelock.Interface.
 func (f *fence) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return f.renew(func() error { return f.Interface.Update(ctx, record) })
+	return f.renew(record, func() error { return f.Interface.Update(ctx, record) })
 }
 
-func (f *fence) renew(write func() error) error {
+func (f *fence) renew(record resourcelock.LeaderElectionRecord, write func() error) error {
+	if record.HolderIdentity == "" {
+		// The leader is giving its Lease up, so a standby may take over at once.
+		f.until.Store(nil)
+		return write()
+	}
 	until := f.clock.Now().Add(leaseDuration)
 	err := write()
 	if err == nil {
@@ -48,18 +53,29 @@ func (f *fence) open() bool {
 	return until != nil && f.clock.Now().Before(*until)
 }
 
-type fenceKey struct{}
-
-// fenced refuses the writes whose context has a fence that is shut.
-type fenced struct{ next http.RoundTripper }
+// leaderTransport is under every client of a process but that of its Lease, and keeps two leaders' work apart:
+//
+//  1. A write is refused unless the fence is open.
+//  2. A list is consistent. Where lists cannot be streamed, client-go's Reflector asks for resourceVersion 0, and an API
+//     server that lags may then answer with a state from before the former leader's last write.
+type leaderTransport struct {
+	next http.RoundTripper
+	// fence is nil without leader election.
+	fence *fence
+}
 
 // RoundTrip implements http.RoundTripper.
-func (t fenced) RoundTrip(r *http.Request) (*http.Response, error) {
-	if f, ok := r.Context().Value(fenceKey{}).(*fence); ok && r.Method != http.MethodGet && !f.open() {
+func (t leaderTransport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet && t.fence != nil && !t.fence.open() {
 		if r.Body != nil {
 			_ = r.Body.Close()
 		}
 		return nil, errNotLeading
+	}
+	if query := r.URL.Query(); query.Has("resourceVersion") && !query.Has("resourceVersionMatch") && !query.Has("watch") {
+		query.Del("resourceVersion")
+		r = r.Clone(r.Context())
+		r.URL.RawQuery = query.Encode()
 	}
 	return t.next.RoundTrip(r)
 }

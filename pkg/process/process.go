@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/clock"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -48,55 +47,66 @@ func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.LogLevel, "log-level", "info", "debug, info, warn or error")
 }
 
-// Setup adds a program's controllers to a new manager, and returns the function that runs them.
-type Setup func(mgr manager.Manager) (start func(context.Context) error, err error)
+// Manager is the manager of one term as leader. Every client that is made from it writes only during that term.
+type Manager struct {
+	manager.Manager
+	fence *fence
+}
+
+// Setup adds a program's controllers to a new Manager, and returns the function that runs them. The context ends with the Manager.
+type Setup func(ctx context.Context, mgr Manager) (start func(context.Context) error, err error)
 
 // Run runs a manager until ctx ends. When the leader's Lease is lost, as when the API server is away, it drops every
 // cache and stands by again in a new manager: exiting would add a container's restart backoff to the outage.
 func (o *Options) Run(ctx context.Context, cfg *rest.Config, lease string, setup Setup) error {
-	cfg = Tune(cfg)
 	// A restarted container keeps its pod's name, and so takes its own Lease back without waiting for it to run out.
 	host, _ := os.Hostname()
 	identity := cmp.Or(os.Getenv("POD_NAME"), host+"_"+string(uuid.NewUUID()))
-	for {
-		mgr, err := o.newManager(cfg, lease, identity)
-		if err != nil {
-			return err
-		}
-		start, err := setup(mgr)
-		if err != nil {
-			return err
-		}
-		err = start(ctx)
-		if ctx.Err() != nil {
-			return nil
-		}
-		select {
-		case <-mgr.Elected():
-			log.Log.Error(err, "Stopped leading; standing by")
-		default:
+	for ctx.Err() == nil {
+		if err := o.runTerm(ctx, cfg, lease, identity, setup); err != nil && ctx.Err() == nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-time.After(time.Second):
 		}
 	}
+	return nil
 }
 
-func (o *Options) newManager(cfg *rest.Config, lease, identity string) (manager.Manager, error) {
-	leaseConfig := rest.CopyConfig(cfg)
+// runTerm stands by, and then leads until the Lease is lost. It returns an error only if it never led.
+func (o *Options) runTerm(ctx context.Context, cfg *rest.Config, lease, identity string, setup Setup) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	mgr, err := o.newManager(cfg, lease, identity)
+	if err != nil {
+		return fmt.Errorf("make the controller manager: %w", err)
+	}
+	start, err := setup(ctx, mgr)
+	if err != nil {
+		return fmt.Errorf("set up the controllers: %w", err)
+	}
+	if err = start(ctx); !mgr.elected() {
+		return err
+	}
+	if ctx.Err() == nil {
+		log.Log.Error(err, "Stopped leading; standing by")
+	}
+	return nil
+}
+
+func (o *Options) newManager(cfg *rest.Config, lease, identity string) (mgr Manager, err error) {
+	leaseConfig := configure(cfg, nil)
 	leaseConfig.Timeout = 5 * time.Second
 	leases, err := coordinationv1.NewForConfig(leaseConfig)
 	if err != nil {
-		return nil, err
+		return mgr, err
 	}
 	lock := &resourcelock.LeaseLock{Client: leases, LockConfig: resourcelock.ResourceLockConfig{Identity: identity}}
 	lock.LeaseMeta.Namespace, lock.LeaseMeta.Name = o.Namespace, lease
-	guard, base := &fence{Interface: lock, clock: clock.RealClock{}}, context.Background()
+	guard := &fence{Interface: lock, clock: clock.RealClock{}}
 	if o.LeaderElect {
-		base = context.WithValue(base, fenceKey{}, guard)
+		mgr.fence = guard
 	}
 
 	metrics := metricsserver.Options{BindAddress: o.MetricsAddress}
@@ -106,33 +116,37 @@ func (o *Options) newManager(cfg *rest.Config, lease, identity string) (manager.
 			"/debug/pprof/profile": http.HandlerFunc(pprof.Profile),
 		}
 	}
-	mgr, err := manager.New(cfg, manager.Options{
+	mgr.Manager, err = manager.New(configure(cfg, mgr.fence), manager.Options{
 		Scheme:                              scheme.New(),
 		LeaderElection:                      o.LeaderElect,
 		LeaderElectionID:                    lease,
 		LeaderElectionResourceLockInterface: guard,
 		LeaseDuration:                       new(leaseDuration),
-		BaseContext:                         func() context.Context { return base },
 		LeaderElectionReleaseOnCancel:       true,
 		Metrics:                             metrics,
 		HealthProbeBindAddress:              o.HealthAddress,
-		Controller:                          config.Controller{SkipNameValidation: ptr.To(true)},
+		Controller:                          config.Controller{SkipNameValidation: new(true)},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("start the controller manager: %w", err)
+		return mgr, err
 	}
 	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
 }
 
+func (m Manager) elected() bool {
+	select {
+	case <-m.Elected():
+		return true
+	default:
+		return false
+	}
+}
+
 // ReadyWhen makes a leader ready once synced says so. A standby is always ready, or a rolling update would wait for it.
-func ReadyWhen(mgr manager.Manager, synced func() bool) error {
-	return mgr.AddReadyzCheck("caches", func(*http.Request) error {
-		select {
-		case <-mgr.Elected():
-			if !synced() {
-				return errors.New("the caches are not synced: see the log, and check that Atoll's CRDs and RBAC are installed")
-			}
-		default:
+func (m Manager) ReadyWhen(synced func() bool) error {
+	return m.AddReadyzCheck("caches", func(*http.Request) error {
+		if m.elected() && !synced() {
+			return errors.New("the caches are not synced: see the log, and check that Atoll's CRDs and RBAC are installed")
 		}
 		return nil
 	})

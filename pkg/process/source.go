@@ -32,7 +32,7 @@ func (s *source) reflector(ctx context.Context) *cache.Reflector {
 	return cache.NewReflectorWithOptions(&cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, example, s.feed, cache.ReflectorOptions{
 		Name:   "watch",
 		Logger: new(log.FromContext(ctx)),
-		// client-go's own backoff reaches a minute. A member that renews its Lease again must not be blind for that long.
+		// client-go's own backoff reaches a minute. For that long an agent would renew its Lease and not see its orders.
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: time.Second},
 	})
 }
@@ -47,7 +47,7 @@ func (s *source) list(ctx context.Context, raw metav1.ListOptions) (runtime.Obje
 	return list, s.client.List(ctx, list, options)
 }
 
-// watch starts or resumes a watch. An error makes the Reflector list again.
+// watch starts or resumes a watch for the Reflector, which lists again after an error.
 func (s *source) watch(ctx context.Context, raw metav1.ListOptions) (watch.Interface, error) {
 	resumes := raw.SendInitialEvents == nil
 	if s.rewound.Swap(false) && resumes {
@@ -56,14 +56,14 @@ func (s *source) watch(ctx context.Context, raw metav1.ListOptions) (watch.Inter
 	list, options := s.request(raw)
 	w, err := s.client.Watch(ctx, list, options)
 	if err == nil && resumes {
-		// The API server drops watches in bursts, when delay hurts most, so events do not wait for this.
+		// The check runs beside the watch, since a busy API server drops many watches at once and their events must not wait.
 		go s.verify(ctx, w, raw.ResourceVersion)
 	}
 	return w, err
 }
 
 // verify stops a watch unless the server has reached the version that it starts from. A server that was restored from a
-// backup accepts such a watch, and then says nothing.
+// backup accepts such a watch, and then sends no events.
 func (s *source) verify(ctx context.Context, w watch.Interface, version string) {
 	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 	defer cancel()

@@ -9,14 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/atoll-dev/atoll/spoke"
-	"github.com/atoll-dev/atoll/spoke/hosted"
 )
 
 func newAgent() *cobra.Command {
 	var flags serverFlags
 	var options spoke.Options
 	var isHosted bool
-	var source hosted.Source
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Run a member's agent, which keeps its pods and serves Claims",
@@ -33,15 +31,14 @@ func newAgent() *cobra.Command {
 			}
 			options.Process = flags.Options
 			if isHosted {
-				source.Namespace = flags.Namespace
-				options.Members = source.Follow
+				options.Member = "" // $CLUSTER_NAME may have set it.
 			}
 			return spoke.Run(cmd.Context(), options)
 		},
 	}
 	flags.add(cmd, "the member (with --hosted, the hub)")
 	cmd.Flags().BoolVar(&isHosted, "hosted", false, "run beside the hub, and serve a member for each Secret in --namespace that is labelled atoll.dev/kubeconfig=true")
-	cmd.Flags().StringSliceVar(&source.AllowedPlugins, "allow-exec-plugins", nil, "with --hosted, the commands that those kubeconfigs may run as exec plugins")
+	cmd.Flags().StringSliceVar(&options.AllowedPlugins, "allow-exec-plugins", nil, "with --hosted, the commands that those kubeconfigs may run as exec plugins")
 	cmd.Flags().StringVar(&options.Member, "member", os.Getenv("CLUSTER_NAME"), "the Member's name; by default $CLUSTER_NAME")
 	cmd.Flags().StringVar(&options.HubKubeconfig, "hub-kubeconfig", os.Getenv("HUB_KUBECONFIG"), "the agent's credential for the hub, read again when it changes; by default $HUB_KUBECONFIG")
 	cmd.Flags().StringSliceVar(&options.Admit, "admit-namespaces", nil, "patterns of namespaces that Pools may use, and the agent may create, without the label atoll.dev/admit=true")

@@ -1,4 +1,4 @@
-package hosted_test
+package members_test
 
 import (
 	"slices"

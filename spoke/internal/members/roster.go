@@ -1,4 +1,4 @@
-package hosted
+package members
 
 import (
 	"bytes"
@@ -18,7 +18,6 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/membername"
-	"github.com/atoll-dev/atoll/spoke/provider"
 )
 
 // Reasons of the Events on a Secret.
@@ -30,8 +29,8 @@ const (
 
 // members is what a roster needs of the provider.
 type members interface {
-	Set(name string, c provider.Connection)
-	Remove(name string)
+	set(ctx context.Context, name string, cfg *rest.Config, report func(error))
+	remove(name string)
 }
 
 // roster remembers what it has told the provider, so that it disturbs only the members whose Secrets change.
@@ -60,7 +59,7 @@ func (r *roster) update(ctx context.Context, secrets []*corev1.Secret) {
 	for name, e := range r.entries {
 		if !present.Has(e.uid) {
 			log.FromContext(ctx).Info("No longer serving the member, since its Secret is gone", "cluster", name)
-			r.members.Remove(name)
+			r.members.remove(name)
 			delete(r.entries, name)
 		}
 	}
@@ -88,13 +87,13 @@ func (r *roster) follow(ctx context.Context, secret *corev1.Secret, e entry) ent
 		}
 		return e
 	}
-	r.members.Set(secret.Name, provider.Connection{Config: config, Report: func(err error) {
+	r.members.set(ctx, secret.Name, config, func(err error) {
 		if err != nil {
 			r.warn(secret, reasonFailed, "The kubeconfig does not work yet, and is tried again", err)
 			return
 		}
 		r.events.Eventf(secret, nil, corev1.EventTypeNormal, reasonServing, "Connect", "Serving the member %s with this kubeconfig", secret.Name)
-	}})
+	})
 	return entry{uid: secret.UID, kubeconfig: kubeconfig, server: strings.TrimSuffix(config.Host, "/")}
 }
 

@@ -1,6 +1,7 @@
-package hosted
+package members
 
 import (
+	"context"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,19 +11,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/spoke/provider"
 )
 
 // journal records what a roster does.
 type journal []string
 
-func (j *journal) Set(name string, c provider.Connection) {
-	*j = append(*j, "set "+name+" "+c.Config.BearerToken)
+func (j *journal) set(_ context.Context, name string, cfg *rest.Config, _ func(error)) {
+	*j = append(*j, "set "+name+" "+cfg.BearerToken)
 }
 
-func (j *journal) Remove(name string) { *j = append(*j, "remove "+name) }
+func (j *journal) remove(name string) { *j = append(*j, "remove "+name) }
 
 func (j *journal) Eventf(regarding, _ runtime.Object, _, reason, _, _ string, _ ...any) {
 	*j = append(*j, reason+" "+regarding.(*corev1.Secret).Name)
