@@ -191,6 +191,26 @@ func TestWatchesResumeAndReadAgainOnlyWhenTooOld(t *testing.T) {
 	}
 }
 
+func TestAWatchThatIsRefusedEndsTheWaitAndOneThatFailsIsRetried(t *testing.T) {
+	ctx := bounded(t)
+	held := acquire(ctx, "sandboxes")
+	for _, code := range []int32{http.StatusForbidden, http.StatusNotFound} {
+		answers := []int32{http.StatusServiceUnavailable, code}
+		claims := through(func(r *http.Request, send transport) (*http.Response, error) {
+			if !r.URL.Query().Has("watch") {
+				return send(r)
+			}
+			answer := answers[0]
+			answers = answers[min(1, len(answers)-1):]
+			return &http.Response{StatusCode: int(answer), Body: http.NoBody}, nil
+		})
+		err := must(claims.Get(ctx, held.Name())).Watch(ctx)
+		if status, ok := errors.AsType[*apierrors.StatusError](err); !ok || status.ErrStatus.Code != code || ctx.Err() != nil {
+			t.Errorf("a watch that is answered with %d gives %v", code, err)
+		}
+	}
+}
+
 func TestExtensionsAddUp(t *testing.T) {
 	ctx := bounded(t)
 	claim := acquire(ctx, "sandboxes")

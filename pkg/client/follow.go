@@ -7,12 +7,15 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 )
@@ -25,37 +28,24 @@ const (
 // visitor is shown each state of a Claim, until it is done.
 type visitor func(*atoll.Claim) (done bool, err error)
 
-// follower is one call's place in the history of a Claim.
-type follower struct {
-	*Claim
-	visit visitor
-	// version is where the next watch resumes. It is empty when the Claim must be read first.
-	version string
-}
-
-// follow shows visit the Claim as last seen, and then each change. It outlasts dropped watches and an API server that is away.
+// follow shows visit the Claim as it is, and then each change. It outlasts dropped watches and an API server that is away.
 func (c *Claim) follow(ctx context.Context, visit visitor) error {
-	object := c.latest()
-	f := &follower{Claim: c, visit: visit}
-	if object.Status.Phase == "" {
+	var version string
+	if object := c.latest(); object.Status.Phase == "" {
 		// Nothing has answered yet, so there is no stale answer to act on, and Acquire is spared a read.
-		f.version = object.ResourceVersion
+		version = object.ResourceVersion
 	}
-	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
-		before := f.version
-		done, err := f.watch(ctx)
+	for delay := firstRetry; ; delay, version = min(2*delay, lastRetry), "" {
+		done, err := c.watch(ctx, version, visit)
 		switch {
 		case done:
 			return err
-		case ctx.Err() != nil:
+		case ctx.Err() != nil && (err == nil || errors.Is(err, ctx.Err())):
 			return newError(c.latest(), ctx.Err())
-		case apierrors.IsResourceExpired(err) || apierrors.IsGone(err) ||
-			apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge):
-			f.version = ""
+		case outOfRange(err):
+			delay = firstRetry
 		case refused(err):
 			return fmt.Errorf("watch Claim %s: %w", c.name, err)
-		case f.version != before:
-			delay = firstRetry
 		}
 		select {
 		case <-ctx.Done():
@@ -65,43 +55,53 @@ func (c *Claim) follow(ctx context.Context, visit visitor) error {
 	}
 }
 
-// watch runs one watch to its end.
-func (f *follower) watch(ctx context.Context) (done bool, err error) {
-	if f.version == "" {
-		object, version, err := f.read(ctx)
-		if err != nil {
+// watch visits the changes after a version, or reads the Claim first if that is empty. Unless visit is done, it returns
+// the last failure once the watch cannot be resumed.
+func (c *Claim) watch(ctx context.Context, version string, visit visitor) (done bool, err error) {
+	if version == "" {
+		var object *atoll.Claim
+		if object, version, err = c.read(ctx); err != nil {
 			return errors.Is(err, ErrReleased), err
 		}
-		f.version = version
-		if done, err := f.visit(object); done {
+		if done, err := visit(object); done {
 			return true, err
 		}
 	}
-	options := f.byName()
-	options.ResourceVersion, options.AllowWatchBookmarks = f.version, true
-	events, err := f.client.claims.Watch(ctx, options)
+	// The RetryWatcher would log each failure in the caller's program.
+	retrying, stop := context.WithCancel(logr.NewContext(ctx, logr.Discard()))
+	defer stop()
+	var failure error
+	events, err := watchtools.NewRetryWatcherWithContext(retrying, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (events watch.Interface, _ error) {
+			options.FieldSelector = c.byName().FieldSelector
+			if events, failure = c.client.claims.Watch(ctx, options); refused(failure) || outOfRange(failure) {
+				stop()
+			}
+			return events, failure
+		},
+	})
 	if err != nil {
 		return false, err
 	}
-	defer events.Stop()
 	for event := range events.ResultChan() {
 		object, ok := event.Object.(*atoll.Claim)
 		if !ok {
 			return false, apierrors.FromObject(event.Object)
 		}
-		f.version = object.ResourceVersion
-		if event.Type == watch.Bookmark {
-			continue
+		if event.Type == watch.Deleted || !c.is(object) {
+			return true, c.released()
 		}
-		if event.Type == watch.Deleted || !f.is(object) {
-			return true, f.released()
-		}
-		f.remember(object)
-		if done, err := f.visit(object); done {
+		c.remember(object)
+		if done, err := visit(object); done {
 			return true, err
 		}
 	}
-	return false, nil
+	return false, failure
+}
+
+// outOfRange reports whether the API server cannot watch from a version, so that the Claim must be read again.
+func outOfRange(err error) bool {
+	return apierrors.IsResourceExpired(err) || apierrors.IsGone(err) || apierrors.HasStatusCause(err, metav1.CauseTypeResourceVersionTooLarge)
 }
 
 // read returns the Claim, and a resourceVersion to watch from. It lists, since an object's own may be too old for that.

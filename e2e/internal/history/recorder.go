@@ -3,17 +3,21 @@ package history
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -75,53 +79,64 @@ type stream struct {
 	client             client.WithWatch
 	list               client.ObjectList
 
+	// version is where the next watch starts. It is empty when a list must come first.
 	version string
 	known   map[types.UID]client.Object
+
+	mu sync.Mutex
 	// brokeAt is when the last outage began, and mendedAt when it ended. mendedAt is zero while it lasts.
 	brokeAt, mendedAt time.Time
 }
 
-// follow resumes from the last resourceVersion whenever the watch ends, and lists only if the server has forgotten it.
+// follow records changes until ctx ends. It lists again only when the watch cannot be resumed.
 func (s *stream) follow(ctx context.Context) {
-	for ctx.Err() == nil {
-		err := s.watch(ctx)
-		if !s.catchingUp() {
-			s.brokeAt = time.Now()
+	ctx = logr.NewContext(ctx, logr.Discard()) // Outages are what the tests cause, and the RetryWatcher would log each.
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if s.version == "" && s.relist(ctx) != nil {
+			return
 		}
-		s.mendedAt = time.Time{}
-		if (apierrors.IsResourceExpired(err) || apierrors.IsGone(err)) && s.relist(ctx) == nil {
-			continue
+		w, err := watchtools.NewRetryWatcherWithContext(ctx, s.version, &cache.ListWatch{WatchFuncWithContext: s.watch})
+		if err != nil {
+			return
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryAfter):
+		for e := range w.ResultChan() {
+			if obj, ok := e.Object.(client.Object); ok {
+				s.version = obj.GetResourceVersion()
+				s.emit(obj, e.Type == watch.Deleted, false)
+			} else if status, ok := e.Object.(*metav1.Status); ok && status.Code == http.StatusGone {
+				s.version = ""
+			}
 		}
+		s.broke()
+	}, retryAfter)
+}
+
+// watch opens a watch. Each but the first follows a break.
+func (s *stream) watch(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+	s.broke()
+	w, err := s.client.Watch(ctx, s.list, &client.ListOptions{Namespace: s.namespace, Raw: &options})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err == nil {
+		s.mendedAt = time.Now()
+	} else if s.brokeAt.IsZero() {
+		s.brokeAt = time.Now()
 	}
+	return w, err
+}
+
+// broke notes that the watch that was open, if any, has ended.
+func (s *stream) broke() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.mendedAt.IsZero() && !s.catchingUp() {
+		s.brokeAt = time.Now()
+	}
+	s.mendedAt = time.Time{}
 }
 
 func (s *stream) catchingUp() bool {
 	return !s.brokeAt.IsZero() && (s.mendedAt.IsZero() || time.Since(s.mendedAt) < watchLag)
-}
-
-func (s *stream) watch(ctx context.Context) error {
-	w, err := s.client.Watch(ctx, s.list, &client.ListOptions{
-		Namespace: s.namespace, Raw: &metav1.ListOptions{ResourceVersion: s.version, AllowWatchBookmarks: true},
-	})
-	if err != nil {
-		return err
-	}
-	defer w.Stop()
-	s.mendedAt = time.Now()
-	for e := range w.ResultChan() {
-		obj, ok := e.Object.(client.Object)
-		if !ok {
-			return apierrors.FromObject(e.Object)
-		}
-		if s.version = obj.GetResourceVersion(); e.Type != watch.Bookmark {
-			s.emit(obj, e.Type == watch.Deleted, false)
-		}
-	}
-	return nil
 }
 
 func (s *stream) relist(ctx context.Context) error {
@@ -153,6 +168,8 @@ func (s *stream) relist(ctx context.Context) error {
 
 func (s *stream) emit(obj client.Object, gone, relisted bool) {
 	e := Event{At: time.Now(), Cluster: s.cluster, Gone: gone, Relisted: relisted}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if e.NotBefore = e.At.Add(-watchLag); s.catchingUp() {
 		e.NotBefore = s.brokeAt.Add(-watchLag)
 	}

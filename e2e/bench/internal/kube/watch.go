@@ -2,14 +2,15 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/cache"
 )
 
 // patience bounds every wait.
@@ -24,78 +25,30 @@ type Object[T any] interface {
 // View is a Collection as a watch shows it.
 type View[T any] struct {
 	mu      sync.Mutex
-	objects map[string]*T
+	objects map[types.UID]*T
 	changed chan struct{}
 }
 
 // Watch lists a Collection, and then follows it until ctx ends. It resumes a watch that the API server drops.
 // If seen is not nil, it is called with each new state of an object.
 func Watch[T any, P Object[T]](ctx context.Context, c Collection[T], seen func(*T)) (*View[T], error) {
-	w := watcher[T, P]{Collection: c, View: &View[T]{changed: make(chan struct{})}, seen: seen}
-	if err := w.list(ctx); err != nil {
+	r := &reflected[T, P]{Collection: c, view: &View[T]{changed: make(chan struct{})}, seen: seen}
+	// Discarding the log keeps dropped watches out of the report.
+	ctx = logr.NewContext(ctx, logr.Discard())
+	// The Reflector would retry a first list that fails, where the caller wants its error.
+	if _, err := c.Count(ctx); err != nil {
 		return nil, err
 	}
-	go func() {
-		for ctx.Err() == nil {
-			if w.follow(ctx) != nil && w.list(ctx) != nil {
-				time.Sleep(100 * time.Millisecond)
-			}
-		}
-	}()
-	return w.View, nil
-}
-
-type watcher[T any, P Object[T]] struct {
-	Collection[T]
-	*View[T]
-	seen    func(*T)
-	version string
-}
-
-func (w *watcher[T, P]) list(ctx context.Context) error {
-	var all list[T]
-	if err := w.call(ctx, http.MethodGet, w.path, nil, &all); err != nil {
-		return err
+	synced := r.view.changed
+	backoff := &wait.Backoff{Duration: 100 * time.Millisecond}
+	lister := &cache.ListWatch{ListWithContextFunc: r.list, WatchFuncWithContext: r.watch}
+	go cache.NewReflectorWithOptions(cache.ToListWatcherWithWatchListSemantics(lister, r), nil, r, cache.ReflectorOptions{Name: c.path, Backoff: backoff}).RunWithContext(ctx)
+	select {
+	case <-synced:
+		return r.view, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
-	objects := make(map[string]*T, len(all.Items))
-	for i := range all.Items {
-		objects[string(P(&all.Items[i]).GetUID())] = &all.Items[i]
-		if w.seen != nil {
-			w.seen(&all.Items[i])
-		}
-	}
-	w.version = all.Metadata.ResourceVersion
-	w.change(func() { w.objects = objects })
-	return nil
-}
-
-// follow runs one watch to its end. It returns an error if the next must start from a list.
-func (w *watcher[T, P]) follow(ctx context.Context) error {
-	body, err := w.open(ctx, http.MethodGet, w.path+"?watch=true&resourceVersion="+w.version, nil)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = body.Close() }()
-	for decoder := json.NewDecoder(body); decoder.More(); {
-		var event struct {
-			Type   watch.EventType
-			Object *T
-		}
-		if err := decoder.Decode(&event); err != nil || event.Type == watch.Error {
-			return fmt.Errorf("the watch of %s has ended", w.path)
-		}
-		uid := string(P(event.Object).GetUID())
-		w.version = P(event.Object).GetResourceVersion()
-		if event.Type == watch.Deleted {
-			w.change(func() { delete(w.objects, uid) })
-			continue
-		}
-		w.change(func() { w.objects[uid] = event.Object })
-		if w.seen != nil {
-			w.seen(event.Object)
-		}
-	}
-	return nil
 }
 
 func (v *View[T]) change(apply func()) {
