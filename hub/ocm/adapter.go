@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -57,29 +56,25 @@ func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string)) (place
 	g := &gate{}
 	return g, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		ctx = log.IntoContext(ctx, log.Log.WithName("ocm"))
-		// The hub must run without OCM's CRDs, and the manager would stop it. So the adapter has a cache and controllers of
-		// its own, which it starts when they are there.
+		// A manager stops when a watched kind has no CRD, and the hub must run without OCM's. So the adapter has a cache
+		// and a controller of its own, which it starts once the CRDs are there.
 		informers, err := awaitCRDs(ctx, mgr)
 		if err != nil {
 			return nil
 		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return informers.Start(ctx) })
-		group.Go(func() error {
-			if !informers.WaitForCacheSync(ctx) {
-				return nil
-			}
-			c, err := client.New(mgr.GetConfig(), client.Options{
-				Scheme: newScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(),
-				Cache: &client.CacheOptions{Reader: informers, DisableFor: []client.Object{&corev1.Namespace{}}},
-			})
-			if err != nil {
-				return err
-			}
-			m := &members{client: c, gate: g, events: mgr.GetEventRecorder("atoll.dev/hub")}
-			return run(ctx, informers, &viewer{cache: informers, gate: g, grace: a.GracePeriod, wake: wake}, m)
+		c, err := client.New(mgr.GetConfig(), client.Options{
+			Scheme: newScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(),
+			Cache: &client.CacheOptions{Reader: informers, DisableFor: []client.Object{&corev1.Namespace{}}},
 		})
-		return group.Wait()
+		if err != nil {
+			return fmt.Errorf("make the OCM adapter's client: %w", err)
+		}
+		go informers.Start(ctx) //nolint:errcheck // It fails only if it is called twice.
+		if !informers.WaitForCacheSync(ctx) {
+			return nil
+		}
+		m := &members{client: c, gate: g, events: mgr.GetEventRecorder("atoll.dev/hub")}
+		return run(ctx, informers, &viewer{cache: informers, gate: g, grace: a.GracePeriod, wake: wake}, m)
 	}))
 }
 
@@ -120,11 +115,11 @@ func newCache(ctx context.Context, mgr manager.Manager) (cache.Cache, error) {
 		},
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("make the cache: %w", err)
 	}
 	for _, kind := range append(viewedKinds(), &clusterv1beta1.PlacementDecision{}, &atoll.Member{}, &rbacv1.RoleBinding{}) {
 		if _, err := informers.GetInformer(ctx, kind); err != nil {
-			return nil, fmt.Errorf("%T: %w", kind, err)
+			return nil, fmt.Errorf("watch %T: %w", kind, err)
 		}
 	}
 	return informers, nil

@@ -2,11 +2,11 @@ package ocm
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
 	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/workqueue"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/process"
 )
 
 type job string
@@ -43,39 +43,26 @@ type queue = workqueue.TypedRateLimitingInterface[request]
 // run runs the adapter's controller on a synced cache until ctx ends.
 func run(ctx context.Context, informers cache.Cache, v *viewer, m *members) error {
 	var requests queue
-	logger := log.FromContext(ctx)
-	pass := func(ctx context.Context, r request) (time.Duration, error) {
+	pass := func(ctx context.Context, r request) (again time.Duration, err error) {
 		switch r.job {
 		case refreshView:
 			return v.refresh(ctx, func(name string) { requests.Add(request{tendMember, name}) })
 		case tendMember:
 			return m.tend(ctx, r.name)
-		case sweep:
+		default:
 			return 0, m.sweep(ctx, r.name)
 		}
-		return 0, nil
 	}
-	c, err := controller.NewTypedUnmanaged("ocm", controller.TypedOptions[request]{
-		MaxConcurrentReconciles: 4,
-		SkipNameValidation:      new(true),
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[request](5*time.Millisecond, 10*time.Second),
-		LogConstructor: func(r *request) logr.Logger {
-			if r == nil {
-				return logger
-			}
-			return logger.WithValues("job", r.job, "member", r.name)
-		},
-		Reconciler: reconcile.TypedFunc[request](func(ctx context.Context, r request) (reconcile.Result, error) {
-			again, err := pass(ctx, r)
-			if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-				// The cache is behind, which is routine just after a write.
-				again, err = 100*time.Millisecond, nil
-			}
-			return reconcile.Result{RequeueAfter: again}, err
-		}),
-	})
+	logger := log.FromContext(ctx)
+	c, err := controller.NewTypedUnmanaged("ocm", process.ControllerOptions("ocm", 4, func(ctx context.Context, r request) error {
+		again, err := pass(log.IntoContext(ctx, logger.WithValues("job", r.job, "member", r.name)), r)
+		if again > 0 {
+			requests.AddAfter(r, again)
+		}
+		return wrap(strings.TrimSpace(string(r.job)+" "+r.name), err)
+	}))
 	if err != nil {
-		return err
+		return fmt.Errorf("make the OCM adapter's controller: %w", err)
 	}
 	start := source.TypedFunc[request](func(_ context.Context, q queue) error {
 		requests = q
@@ -84,7 +71,7 @@ func run(ctx context.Context, informers cache.Cache, v *viewer, m *members) erro
 	})
 	for _, s := range append(watches(informers), start) {
 		if err := c.Watch(s); err != nil {
-			return err
+			return fmt.Errorf("add a watch to the OCM adapter: %w", err)
 		}
 	}
 	return c.Start(ctx)

@@ -11,7 +11,7 @@ import (
 )
 
 // binding gives one cluster's agent its hub namespace, whether OCM issues it a certificate or a token. OCM's own
-// hubPermissions would add a group that every cluster's certificate carries.
+// hubPermissions are not used, since they would also bind a group that every cluster's certificate carries.
 func binding(addOn *addonv1alpha1.ManagedClusterAddOn) *rbacv1.RoleBinding {
 	cluster := addOn.Namespace
 	return &rbacv1.RoleBinding{
@@ -38,7 +38,7 @@ func (m *members) grant(ctx context.Context, cluster string, addOn *addonv1alpha
 	case err != nil:
 		return nil
 	case !wanted || have.RoleRef != binding(addOn).RoleRef:
-		// A role cannot be changed. The deletion brings the next pass.
+		// A binding's role cannot be changed, so the binding is deleted. That wakes the pass which makes it again.
 		return client.IgnoreNotFound(m.client.Delete(ctx, &have, client.Preconditions{UID: &have.UID}))
 	}
 	want := binding(addOn)

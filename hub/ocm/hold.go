@@ -13,8 +13,8 @@ import (
 
 // hold lists a cluster in the add-on's own Placement, or takes it out.
 //
-// OCM uninstalls an agent the moment that no Placement of the add-on lists its cluster: also when the cluster only moves
-// between two pages of a result, and in any case before the agent could remove its pods. A hold keeps the agent for as
+// OCM uninstalls an agent as soon as no Placement of the add-on lists its cluster. That happens even when the cluster only
+// moves between two pages of a result, and always before the agent could remove its pods. A hold keeps the agent for as
 // long as its Member exists.
 func (m *members) hold(ctx context.Context, namespace, cluster string, member *atoll.Member, wanted bool) error {
 	if namespace == "" {

@@ -15,7 +15,7 @@ import (
 const (
 	// annotationCluster is the UID of the Member's ManagedCluster.
 	annotationCluster = "ocm.atoll.dev/cluster-uid"
-	// annotationCopied lists the label keys that came from it.
+	// annotationCopied lists the label keys that were copied from the ManagedCluster.
 	annotationCopied = "ocm.atoll.dev/copied-labels"
 )
 

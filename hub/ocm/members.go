@@ -9,6 +9,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -41,7 +42,7 @@ type plan struct {
 	hold bool
 }
 
-// plan decides for the cluster of a name. Its Member is nil if there is none.
+// plan decides what should exist for the named cluster. The member is nil if the cluster has none.
 func (v *view) plan(name string, member *atoll.Member) plan {
 	cluster, membership := v.clusters[name], v.membership(name)
 	live := cluster != nil && cluster.DeletionTimestamp == nil
@@ -64,14 +65,14 @@ func (v *view) plan(name string, member *atoll.Member) plan {
 	return p
 }
 
-// members applies plans.
+// members applies each cluster's plan to its Member, its binding and its hold.
 type members struct {
 	client client.Client
 	gate   *gate
 	events events.EventRecorder
 }
 
-// refusalRetry is how often a refused cluster is looked at again, since the namespace in its way is not watched.
+// refusalRetry is how often a refused cluster is looked at again, since the adapter does not watch the namespace that causes the refusal.
 const refusalRetry = time.Minute
 
 func (m *members) tend(ctx context.Context, name string) (again time.Duration, err error) {
@@ -80,10 +81,10 @@ func (m *members) tend(ctx context.Context, name string) (again time.Duration, e
 		return time.Second, nil
 	}
 	member := &atoll.Member{}
-	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, member); client.IgnoreNotFound(err) != nil {
-		return 0, err
-	} else if err != nil {
+	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, member); apierrors.IsNotFound(err) {
 		member = nil
+	} else if err != nil {
+		return 0, fmt.Errorf("read the Member: %w", err)
 	}
 	p := v.plan(name, member)
 	switch p.member {
@@ -94,15 +95,25 @@ func (m *members) tend(ctx context.Context, name string) (again time.Duration, e
 		err = m.update(ctx, member, mirror(member, v.clusters[name]))
 	case detach:
 		log.FromContext(ctx).Info("Deleting the Member, since its cluster has left the add-on")
-		err = client.IgnoreNotFound(m.client.Delete(ctx, member, client.Preconditions{UID: &member.UID}))
+		err = wrap("delete the Member", client.IgnoreNotFound(m.client.Delete(ctx, member, client.Preconditions{UID: &member.UID})))
 	}
-	return again, errors.Join(err, m.grant(ctx, name, v.addOns[name], p.grant), m.hold(ctx, v.holdNamespace, name, member, p.hold))
+	return again, errors.Join(err,
+		wrap("keep the agent's RoleBinding", m.grant(ctx, name, v.addOns[name], p.grant)),
+		wrap("keep the PlacementDecision that holds the agent", m.hold(ctx, v.holdNamespace, name, member, p.hold)))
+}
+
+// wrap says what was being done when an error, if any, came.
+func wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", doing, err)
 }
 
 func (m *members) enrol(ctx context.Context, v *view, name string, member *atoll.Member) (time.Duration, error) {
 	var namespace corev1.Namespace
 	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("read the cluster's namespace: %w", err)
 	}
 	refusal := membername.Check(name)
 	if namespace.Labels[atoll.LabelMember] != "" {
@@ -120,7 +131,7 @@ func (m *members) enrol(ctx context.Context, v *view, name string, member *atoll
 		return 0, m.update(ctx, member, mirror(member, v.clusters[name]))
 	}
 	if err := m.client.Create(ctx, mirror(&atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: name}}, v.clusters[name])); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("create the Member: %w", err)
 	}
 	log.FromContext(ctx).Info("Made a Member for the cluster")
 	return 0, nil
@@ -130,14 +141,15 @@ func (m *members) update(ctx context.Context, have, want *atoll.Member) error {
 	if maps.Equal(have.Labels, want.Labels) && maps.Equal(have.Annotations, want.Annotations) {
 		return nil
 	}
-	return client.IgnoreNotFound(m.client.Patch(ctx, want, client.MergeFromWithOptions(have, client.MergeFromWithOptimisticLock{})))
+	patch := client.MergeFromWithOptions(have, client.MergeFromWithOptimisticLock{})
+	return wrap("copy the cluster's labels to the Member", client.IgnoreNotFound(m.client.Patch(ctx, want, patch)))
 }
 
-// sweep deletes a former member's Lease, since OCM leaves its namespace. Deleting the Member took the rest.
+// sweep deletes a former member's Lease, since OCM leaves its namespace. The other objects there were deleted with the Member.
 func (m *members) sweep(ctx context.Context, name string) error {
-	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, &atoll.Member{}); err == nil || client.IgnoreNotFound(err) != nil {
-		return err
+	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, &atoll.Member{}); !apierrors.IsNotFound(err) {
+		return wrap("read the Member", err)
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: work.AgentObjectName}}
-	return client.IgnoreNotFound(m.client.Delete(ctx, lease))
+	return wrap("delete the agent's Lease", client.IgnoreNotFound(m.client.Delete(ctx, lease)))
 }

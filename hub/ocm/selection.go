@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/atoll-dev/atoll/hub/placement"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // selection is a set of clusters whose additions count at once and whose removals count only after a grace period.
@@ -17,11 +18,11 @@ type selection struct {
 	selected sets.Set[string]
 	// leaving holds the end of the grace period of each cluster that is in one.
 	leaving map[string]time.Time
-	// newUntil is set for the first grace period, in which any missing cluster may just have dropped out.
+	// newUntil is the end of the first grace period. Until then any cluster that is missing may be between two pages.
 	newUntil time.Time
 }
 
-// observe returns what follows from seeing a set now. The receiver is nil the first time.
+// observe returns the selection after these clusters were seen to be selected. The receiver is nil the first time.
 func (s *selection) observe(selected sets.Set[string], now time.Time, grace time.Duration) *selection {
 	if s == nil {
 		s = &selection{newUntil: now.Add(grace)}
@@ -38,7 +39,7 @@ func (s *selection) observe(selected sets.Set[string], now time.Time, grace time
 	return next
 }
 
-// verdict is Undecided for a nil selection: a Placement that is missing says nothing.
+// verdict says whether a cluster is selected. A nil selection stands for a missing Placement, which decides nothing.
 func (s *selection) verdict(cluster string) placement.Verdict {
 	switch {
 	case s == nil:
@@ -56,19 +57,11 @@ func (s *selection) verdict(cluster string) placement.Verdict {
 func (s *selection) deadline() time.Time {
 	first := s.newUntil
 	for _, until := range s.leaving {
-		first = earlier(first, until)
+		first = control.Earliest(first, until)
 	}
 	return first
 }
 
 func (s *selection) equal(other *selection) bool {
 	return s.selected.Equal(other.selected) && s.newUntil.Equal(other.newUntil) && maps.EqualFunc(s.leaving, other.leaving, time.Time.Equal)
-}
-
-// earlier takes zero for never.
-func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
 }

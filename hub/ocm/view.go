@@ -13,6 +13,7 @@ import (
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
 
 	"github.com/atoll-dev/atoll/hub/placement"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // snapshot is OCM's objects at one time.
@@ -106,7 +107,8 @@ func unite(pages []clusterv1beta1.PlacementDecision) map[types.NamespacedName]se
 	return decided
 }
 
-// membership says whether a cluster should be a member: whether it has the add-on, and not merely because it is held.
+// membership says whether a cluster should be a member. It should if it has the add-on, unless only Atoll's own hold
+// keeps the add-on there.
 func (v *view) membership(cluster string) placement.Verdict {
 	installed := v.installed.verdict(cluster)
 	if v.holdNamespace == "" || installed == placement.Refused {
@@ -129,7 +131,7 @@ func (v *view) membership(cluster string) placement.Verdict {
 func (v *view) deadline() time.Time {
 	first := v.installed.deadline()
 	for _, s := range v.placements {
-		first = earlier(first, s.deadline())
+		first = control.Earliest(first, s.deadline())
 	}
 	return first
 }

@@ -2,6 +2,7 @@ package ocm
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -13,7 +14,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 )
 
-// viewedKinds are the kinds in a snapshot whose status does not matter. Only a PlacementDecision's does.
+// viewedKinds are the kinds in a snapshot whose status the adapter ignores, which is all but PlacementDecision.
 func viewedKinds() []client.Object {
 	return []client.Object{
 		&clusterv1.ManagedCluster{}, &clusterv1beta2.ManagedClusterSet{}, &clusterv1beta2.ManagedClusterSetBinding{},
@@ -35,7 +36,7 @@ func (r *viewer) refresh(ctx context.Context, tend func(name string)) (time.Dura
 	var members atoll.MemberList
 	for _, list := range []client.ObjectList{&s.clusters, &s.sets, &s.bindings, &s.placements, &s.decisions, &s.addOns, &s.definitions} {
 		if err := r.cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
-			return 0, err
+			return 0, fmt.Errorf("read the cached %T: %w", list, err)
 		}
 	}
 	now := time.Now()
@@ -47,7 +48,7 @@ func (r *viewer) refresh(ctx context.Context, tend func(name string)) (time.Dura
 	}
 
 	if err := r.cache.List(ctx, &members, client.UnsafeDisableDeepCopy); err != nil {
-		return 0, err
+		return 0, fmt.Errorf("read the cached Members: %w", err)
 	}
 	for i := range members.Items {
 		tend(members.Items[i].Name)
