@@ -22,24 +22,22 @@ import (
 type Options struct {
 	Config  *rest.Config
 	Process process.Options
-	// Extend, if set, adds an adapter's controllers to the manager, and returns its Gate or nil. The adapter calls wake,
+	// Extend adds an adapter's controllers to the manager, and returns its Gate or nil. The adapter calls wake,
 	// once the manager runs, with a namespace whose Pools the Gate now answers differently for, or "" for all.
 	Extend func(mgr manager.Manager, wake func(namespace string)) (placement.Gate, error)
 }
 
 // Run runs the hub until ctx ends.
 func Run(ctx context.Context, o Options) error {
-	return o.Process.Run(ctx, o.Config, "atoll-hub", func(ctx context.Context, mgr process.Manager) (func(context.Context) error, error) {
+	return o.Process.Run(ctx, o.Config, "atoll-hub", func(ctx context.Context, mgr process.Manager) error {
 		conn, err := mgr.Connect(ctx, o.Config)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		var h *Hub
-		var gate placement.Gate
-		if o.Extend != nil {
-			if gate, err = o.Extend(mgr, func(namespace string) { h.WakePools(namespace) }); err != nil {
-				return nil, err
-			}
+		gate, err := o.Extend(mgr, func(namespace string) { h.WakePools(namespace) })
+		if err != nil {
+			return fmt.Errorf("add the adapter: %w", err)
 		}
 		h = New(control.RealEnv(mgr.GetEventRecorder("atoll.dev/hub")), conn, gate)
 		metrics.Serve(ctx, "", metrics.NewHub(h.Env.Clock, metrics.HubTables{Pools: h.Pools, Claims: h.Claims, Members: h.Members, Leases: h.Leases}))
@@ -49,14 +47,14 @@ func Run(ctx context.Context, o Options) error {
 			conn.Feed(ctx, h.Feeds)
 			return nil
 		})); err != nil {
-			return nil, err
+			return err
 		}
 		for _, loop := range h.All {
 			if err := addController(mgr, h, loop); err != nil {
-				return nil, fmt.Errorf("add controller %s: %w", loop.Name, err)
+				return fmt.Errorf("add controller %s: %w", loop.Name, err)
 			}
 		}
-		return mgr.Start, mgr.ReadyWhen(func() bool { return process.Synced(h.Feeds) })
+		return mgr.ReadyWhen(func() bool { return process.Synced(h.Feeds) })
 	})
 }
 

@@ -36,14 +36,11 @@ type Options struct {
 // Run runs an agent until ctx ends.
 func Run(ctx context.Context, o Options) error {
 	source := members.Source{Member: o.Member, Namespace: o.Process.Namespace, AllowedPlugins: o.AllowedPlugins}
-	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(_ context.Context, local process.Manager) (func(context.Context) error, error) {
-		mgr, err := members.NewManager(local, source, func(ctx context.Context, m *members.Member) ([]*control.Loop, error) {
+	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(_ context.Context, local process.Manager) error {
+		_, err := members.NewManager(local, source, func(ctx context.Context, m *members.Member) ([]*control.Loop, error) {
 			return o.serve(ctx, local, m)
 		})
-		if err != nil {
-			return nil, err
-		}
-		return mgr.Start, nil
+		return err
 	})
 }
 

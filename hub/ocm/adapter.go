@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
@@ -53,14 +52,22 @@ func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string)) (place
 	if !a.Enabled {
 		return disabled{}, nil
 	}
-	g := &gate{}
+	g := &gate{grace: a.GracePeriod, wake: wake}
 	return g, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		ctx = log.IntoContext(ctx, log.Log.WithName("ocm"))
 		// A manager stops when a watched kind has no CRD, and the hub must run without OCM's. So the adapter has a cache
 		// and a controller of its own, which it starts once the CRDs are there.
-		informers, err := awaitCRDs(ctx, mgr)
+		informers, err := newCache(ctx, mgr)
 		if err != nil {
-			return nil
+			log.FromContext(ctx).Info("Waiting for Open Cluster Management's CRDs; other members are served meanwhile", "cause", err.Error())
+		}
+		for delay := 250 * time.Millisecond; err != nil; delay = min(2*delay, 15*time.Second) {
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-time.After(delay):
+				informers, err = newCache(ctx, mgr)
+			}
 		}
 		c, err := client.New(mgr.GetConfig(), client.Options{
 			Scheme: newScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(),
@@ -73,8 +80,7 @@ func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string)) (place
 		if !informers.WaitForCacheSync(ctx) {
 			return nil
 		}
-		m := &members{client: c, gate: g, events: mgr.GetEventRecorder("atoll.dev/hub")}
-		return run(ctx, informers, &viewer{cache: informers, gate: g, grace: a.GracePeriod, wake: wake}, m)
+		return run(ctx, informers, &members{client: c, gate: g, events: mgr.GetEventRecorder("atoll.dev/hub")})
 	}))
 }
 
@@ -85,21 +91,7 @@ func newScheme() *runtime.Scheme {
 	return s
 }
 
-// awaitCRDs returns a cache with an informer for each watched kind, not yet started. It fails only when ctx ends.
-func awaitCRDs(ctx context.Context, mgr manager.Manager) (informers cache.Cache, err error) {
-	backoff := wait.Backoff{Duration: 250 * time.Millisecond, Factor: 2, Steps: 10, Cap: 15 * time.Second}
-	var reported bool
-	err = backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		var err error
-		if informers, err = newCache(ctx, mgr); err != nil && !reported {
-			log.FromContext(ctx).Info("Waiting for Open Cluster Management's CRDs; other members are served meanwhile", "cause", err.Error())
-			reported = true
-		}
-		return err == nil, nil
-	})
-	return informers, err
-}
-
+// newCache returns a cache, not yet started, with an informer for each watched kind. It fails while a CRD is missing.
 func newCache(ctx context.Context, mgr manager.Manager) (cache.Cache, error) {
 	named := func(name string) cache.ByObject {
 		return cache.ByObject{Field: fields.OneTermEqualSelector("metadata.name", name)}

@@ -41,21 +41,20 @@ type request struct {
 type queue = workqueue.TypedRateLimitingInterface[request]
 
 // run runs the adapter's controller on a synced cache until ctx ends.
-func run(ctx context.Context, informers cache.Cache, v *viewer, m *members) error {
+func run(ctx context.Context, informers cache.Cache, m *members) error {
 	var requests queue
-	pass := func(ctx context.Context, r request) (again time.Duration, err error) {
+	logger := log.FromContext(ctx)
+	c, err := controller.NewTypedUnmanaged("ocm", process.ControllerOptions("ocm", 4, func(ctx context.Context, r request) (err error) {
+		ctx = log.IntoContext(ctx, logger.WithValues("job", r.job, "member", r.name))
+		var again time.Duration
 		switch r.job {
 		case refreshView:
-			return v.refresh(ctx, func(name string) { requests.Add(request{tendMember, name}) })
+			again, err = m.gate.refresh(ctx, informers, func(name string) { requests.Add(request{tendMember, name}) })
 		case tendMember:
-			return m.tend(ctx, r.name)
-		default:
-			return 0, m.sweep(ctx, r.name)
+			again, err = m.tend(ctx, r.name)
+		case sweep:
+			err = m.sweep(ctx, r.name)
 		}
-	}
-	logger := log.FromContext(ctx)
-	c, err := controller.NewTypedUnmanaged("ocm", process.ControllerOptions("ocm", 4, func(ctx context.Context, r request) error {
-		again, err := pass(log.IntoContext(ctx, logger.WithValues("job", r.job, "member", r.name)), r)
 		if again > 0 {
 			requests.AddAfter(r, again)
 		}

@@ -1,11 +1,14 @@
 package ocm
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/placement"
@@ -13,12 +16,43 @@ import (
 
 // gate answers the hub from the latest view, which is nil until OCM's objects have been read.
 type gate struct {
-	view atomic.Pointer[view]
+	view  atomic.Pointer[view]
+	grace time.Duration
+	wake  func(namespace string)
 }
 
 // Admits implements placement.Gate.
 func (g *gate) Admits(pool *atoll.Pool, member *atoll.Member) (placement.Verdict, string) {
 	return g.view.Load().admits(pool, member)
+}
+
+// refresh publishes a new view, calls tend for each name that it may concern, and returns how soon it is next due, or 0.
+func (g *gate) refresh(ctx context.Context, cache client.Reader, tend func(name string)) (time.Duration, error) {
+	var s snapshot
+	var members atoll.MemberList
+	for _, list := range []client.ObjectList{&s.clusters, &s.sets, &s.bindings, &s.placements, &s.decisions, &s.addOns, &s.definitions} {
+		if err := cache.List(ctx, list, client.UnsafeDisableDeepCopy); err != nil {
+			return 0, fmt.Errorf("read the cached %T: %w", list, err)
+		}
+	}
+	now := time.Now()
+	last := g.view.Load()
+	next := last.next(&s, now, g.grace)
+	g.view.Store(next)
+	for namespace := range next.changedSince(last) {
+		g.wake(namespace)
+	}
+
+	if err := cache.List(ctx, &members, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, fmt.Errorf("read the cached Members: %w", err)
+	}
+	for i := range members.Items {
+		tend(members.Items[i].Name)
+	}
+	for name := range next.addOns {
+		tend(name)
+	}
+	return max(0, next.deadline().Sub(now)), nil
 }
 
 // disabled is the gate of a hub that does not read OCM's objects.

@@ -5,6 +5,7 @@ import (
 	"reflect"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,12 +32,10 @@ func (m *members) grant(ctx context.Context, cluster string, addOn *addonv1alpha
 	var have rbacv1.RoleBinding
 	err := m.client.Get(ctx, client.ObjectKey{Namespace: cluster, Name: bindingName}, &have)
 	switch {
-	case client.IgnoreNotFound(err) != nil:
-		return err
-	case err != nil && wanted:
+	case apierrors.IsNotFound(err) && wanted:
 		return m.client.Create(ctx, binding(addOn))
 	case err != nil:
-		return nil
+		return client.IgnoreNotFound(err)
 	case !wanted || have.RoleRef != binding(addOn).RoleRef:
 		// A binding's role cannot be changed, so the binding is deleted. That wakes the pass which makes it again.
 		return client.IgnoreNotFound(m.client.Delete(ctx, &have, client.Preconditions{UID: &have.UID}))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/atoll-dev/atoll/hub/placement"
@@ -15,6 +16,8 @@ import (
 // OCM writes a Placement's result in pages, one by one, so a cluster that moves between two is briefly in neither. The
 // times are not stored: a restarted hub waits a whole period again, which can only delay a removal.
 type selection struct {
+	// source is the UID of the Placement, if any. One that is made again inherits no history.
+	source   types.UID
 	selected sets.Set[string]
 	// leaving holds the end of the grace period of each cluster that is in one.
 	leaving map[string]time.Time
@@ -23,11 +26,11 @@ type selection struct {
 }
 
 // observe returns the selection after these clusters were seen to be selected. The receiver is nil the first time.
-func (s *selection) observe(selected sets.Set[string], now time.Time, grace time.Duration) *selection {
-	if s == nil {
+func (s *selection) observe(source types.UID, selected sets.Set[string], now time.Time, grace time.Duration) *selection {
+	if s == nil || s.source != source {
 		s = &selection{newUntil: now.Add(grace)}
 	}
-	next := &selection{selected: selected, leaving: map[string]time.Time{}}
+	next := &selection{source: source, selected: selected, leaving: map[string]time.Time{}}
 	if s.newUntil.After(now) {
 		next.newUntil = s.newUntil
 	}

@@ -1,7 +1,7 @@
 package ocm
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,27 +22,20 @@ func (t tenant) admits(cluster *clusterv1.ManagedCluster) bool {
 }
 
 func tenants(bindings []clusterv1beta2.ManagedClusterSetBinding, sets []clusterv1beta2.ManagedClusterSet) map[string]tenant {
-	bound := map[string][]string{}
-	for _, binding := range bindings {
-		if binding.DeletionTimestamp == nil {
-			bound[binding.Spec.ClusterSet] = append(bound[binding.Spec.ClusterSet], binding.Namespace)
-		}
-	}
-	byName := map[string]*clusterv1beta2.ManagedClusterSet{}
-	for i := range sets {
-		byName[sets[i].Name] = &sets[i]
-	}
 	result := map[string]tenant{}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		selector, trusted := setSelector(byName[name])
-		for _, namespace := range bound[name] {
-			t := result[namespace]
+	for _, set := range slices.SortedFunc(slices.Values(sets), func(a, b clusterv1beta2.ManagedClusterSet) int { return cmp.Compare(a.Name, b.Name) }) {
+		selector, trusted := setSelector(&set)
+		for _, binding := range bindings {
+			if binding.Spec.ClusterSet != set.Name || binding.DeletionTimestamp != nil {
+				continue
+			}
+			t := result[binding.Namespace]
 			if trusted {
 				t.selectors = append(t.selectors, selector)
 			} else {
-				t.ignored = append(t.ignored, name)
+				t.ignored = append(t.ignored, set.Name)
 			}
-			result[namespace] = t
+			result[binding.Namespace] = t
 		}
 	}
 	return result

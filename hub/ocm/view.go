@@ -11,6 +11,7 @@ import (
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	clusterv1beta1 "open-cluster-management.io/api/cluster/v1beta1"
 	clusterv1beta2 "open-cluster-management.io/api/cluster/v1beta2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/pkg/control"
@@ -27,14 +28,20 @@ type snapshot struct {
 	definitions addonv1alpha1.ClusterManagementAddOnList
 }
 
+// viewedKinds are the kinds in a snapshot whose status the adapter ignores, which is all but PlacementDecision.
+func viewedKinds() []client.Object {
+	return []client.Object{
+		&clusterv1.ManagedCluster{}, &clusterv1beta2.ManagedClusterSet{}, &clusterv1beta2.ManagedClusterSetBinding{},
+		&clusterv1beta1.Placement{}, &addonv1alpha1.ManagedClusterAddOn{}, &addonv1alpha1.ClusterManagementAddOn{},
+	}
+}
+
 // view is what the adapter makes of a snapshot. It never changes once built.
 type view struct {
 	clusters   map[string]*clusterv1.ManagedCluster
 	addOns     map[string]*addonv1alpha1.ManagedClusterAddOn
 	tenants    map[string]tenant
 	placements map[types.NamespacedName]*selection
-	// placementUIDs keep a recreated Placement from inheriting the history of the last.
-	placementUIDs map[types.NamespacedName]types.UID
 	// installed are the clusters that have the add-on.
 	installed *selection
 	// installers are the Placements that choose where the add-on goes.
@@ -49,11 +56,10 @@ func (v *view) next(s *snapshot, now time.Time, grace time.Duration) *view {
 		v = &view{}
 	}
 	next := &view{
-		clusters:      map[string]*clusterv1.ManagedCluster{},
-		addOns:        map[string]*addonv1alpha1.ManagedClusterAddOn{},
-		tenants:       tenants(s.bindings.Items, s.sets.Items),
-		placements:    map[types.NamespacedName]*selection{},
-		placementUIDs: map[types.NamespacedName]types.UID{},
+		clusters:   map[string]*clusterv1.ManagedCluster{},
+		addOns:     map[string]*addonv1alpha1.ManagedClusterAddOn{},
+		tenants:    tenants(s.bindings.Items, s.sets.Items),
+		placements: map[types.NamespacedName]*selection{},
 	}
 	for i, cluster := range s.clusters.Items {
 		next.clusters[cluster.Name] = &s.clusters.Items[i]
@@ -65,16 +71,12 @@ func (v *view) next(s *snapshot, now time.Time, grace time.Duration) *view {
 			installed.Insert(addOn.Namespace)
 		}
 	}
-	next.installed = v.installed.observe(installed, now, grace)
+	next.installed = v.installed.observe("", installed, now, grace)
 
 	decided := unite(s.decisions.Items)
 	for _, p := range s.placements.Items {
 		key := types.NamespacedName{Namespace: p.Namespace, Name: p.Name}
-		var last *selection
-		if v.placementUIDs[key] == p.UID {
-			last = v.placements[key]
-		}
-		next.placements[key], next.placementUIDs[key] = last.observe(decided[key], now, grace), p.UID
+		next.placements[key] = v.placements[key].observe(p.UID, decided[key], now, grace)
 	}
 
 	for _, definition := range s.definitions.Items {

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -18,8 +16,6 @@ import (
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/scheme"
 	"github.com/atoll-dev/atoll/pkg/version"
@@ -54,7 +50,7 @@ func (m Manager) Connect(ctx context.Context, cfg *rest.Config) (*Connection, er
 	c.Config.Dial = c.dialer.DialContext
 	var err error
 	if c.HTTPClient, err = rest.HTTPClientFor(c.Config); err == nil {
-		c.WithWatch, err = client.NewWithWatch(c.Config, client.Options{HTTPClient: c.HTTPClient, Scheme: sharedScheme(), Mapper: staticMapper()})
+		c.WithWatch, err = client.NewWithWatch(c.Config, client.Options{HTTPClient: c.HTTPClient, Scheme: sharedScheme(), Mapper: offlineMapper{meta.MultiRESTMapper{}}})
 	}
 	if err != nil {
 		return nil, fmt.Errorf("make a client of %s: %w", cfg.Host, err)
@@ -66,21 +62,18 @@ func (m Manager) Connect(ctx context.Context, cfg *rest.Config) (*Connection, er
 // Reset closes the open sockets, so that watches and calls that hang on a dead one start over.
 func (c *Connection) Reset() { c.dialer.CloseAll() }
 
-// staticMapper knows the kinds that tables hold, so that no client needs discovery.
-func staticMapper() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper(nil)
-	add := func(gv schema.GroupVersion, scope meta.RESTScope, kinds ...string) {
-		for _, kind := range kinds {
-			mapper.Add(gv.WithKind(kind), scope)
-		}
+// offlineMapper finds a kind's resource by its regular plural, so that no client waits for discovery. Of the kinds that
+// have no namespace it knows those that tables hold. Informers watch all namespaces, so they can use any kind.
+type offlineMapper struct{ meta.RESTMapper }
+
+// RESTMapping implements meta.RESTMapper.
+func (offlineMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	mapping := &meta.RESTMapping{GroupVersionKind: kind.WithVersion(versions[0]), Scope: meta.RESTScopeNamespace}
+	mapping.Resource, _ = meta.UnsafeGuessKindToResource(mapping.GroupVersionKind)
+	if slices.Contains([]string{"Node", "Namespace", "Member"}, kind.Kind) {
+		mapping.Scope = meta.RESTScopeRoot
 	}
-	add(corev1.SchemeGroupVersion, meta.RESTScopeRoot, "Node", "Namespace")
-	add(corev1.SchemeGroupVersion, meta.RESTScopeNamespace, "Pod", "Service", "Event")
-	add(coordinationv1.SchemeGroupVersion, meta.RESTScopeNamespace, "Lease")
-	add(atoll.GroupVersion, meta.RESTScopeRoot, "Member")
-	add(atoll.GroupVersion, meta.RESTScopeNamespace, "Pool", "Claim")
-	add(work.GroupVersion, meta.RESTScopeNamespace, "PoolShard", "ClaimRoute", "MemberReport", "Share", "Ledger")
-	return mapper
+	return mapping, nil
 }
 
 // Feed keeps tables current until ctx ends, and returns when their watches have stopped.
@@ -88,7 +81,7 @@ func (c *Connection) Feed(ctx context.Context, feeds []control.Feed) {
 	var running sync.WaitGroup
 	for _, feed := range feeds {
 		feed.Connect(c)
-		running.Go(func() { (&source{client: c, feed: feed}).reflector(ctx).RunWithContext(ctx) })
+		running.Go(func() { (&source{client: c, feed: feed}).run(ctx) })
 	}
 	running.Wait()
 }

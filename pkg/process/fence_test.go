@@ -114,7 +114,7 @@ func TestANewLeaderSeesTheLastWriteThoughTheServersCacheLags(t *testing.T) {
 		t.Errorf("a table lacks the pod: %v", err)
 	}
 
-	informers := must(cache.New(mgr.GetConfig(), cache.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: staticMapper()}))
+	informers := must(cache.New(mgr.GetConfig(), cache.Options{HTTPClient: mgr.GetHTTPClient(), Mapper: conn.RESTMapper()}))
 	go func() { _ = informers.Start(ctx) }()
 	informers.WaitForCacheSync(ctx)
 	if err := informers.Get(ctx, key, &corev1.Pod{}); err != nil {

@@ -53,8 +53,8 @@ type Manager struct {
 	fence *fence
 }
 
-// Setup adds a program's controllers to a new Manager, and returns the function that runs them. The context ends with the Manager.
-type Setup func(ctx context.Context, mgr Manager) (start func(context.Context) error, err error)
+// Setup adds a program's controllers to a new Manager. The context ends with the Manager.
+type Setup func(ctx context.Context, mgr Manager) error
 
 // Run runs a manager until ctx ends. When the leader's Lease is lost, as when the API server is away, it drops every
 // cache and stands by again in a new manager: exiting would add a container's restart backoff to the outage.
@@ -82,11 +82,10 @@ func (o *Options) runTerm(ctx context.Context, cfg *rest.Config, lease, identity
 	if err != nil {
 		return fmt.Errorf("make the controller manager: %w", err)
 	}
-	start, err := setup(ctx, mgr)
-	if err != nil {
+	if err := setup(ctx, mgr); err != nil {
 		return fmt.Errorf("set up the controllers: %w", err)
 	}
-	if err = start(ctx); !mgr.elected() {
+	if err = mgr.Start(ctx); !mgr.elected() {
 		return err
 	}
 	if ctx.Err() == nil {

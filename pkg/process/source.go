@@ -27,14 +27,14 @@ type source struct {
 	rewound atomic.Bool
 }
 
-func (s *source) reflector(ctx context.Context) *cache.Reflector {
+func (s *source) run(ctx context.Context) {
 	example, _, _ := s.feed.Watches()
-	return cache.NewReflectorWithOptions(&cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, example, s.feed, cache.ReflectorOptions{
+	cache.NewReflectorWithOptions(&cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, example, s.feed, cache.ReflectorOptions{
 		Name:   "watch",
 		Logger: new(log.FromContext(ctx)),
 		// client-go's own backoff reaches a minute. For that long an agent would renew its Lease and not see its orders.
 		Backoff: &wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Jitter: 1, Steps: 10, Cap: time.Second},
-	})
+	}).RunWithContext(ctx)
 }
 
 func (s *source) request(raw metav1.ListOptions) (client.ObjectList, *client.ListOptions) {

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -23,7 +21,7 @@ func startCluster(ctx context.Context, conn *process.Connection) (cluster.Cluste
 	cl, err := cluster.New(cfg, func(o *cluster.Options) {
 		o.Scheme, o.HTTPClient = conn.Scheme(), conn.HTTPClient
 		o.NewCache = func(cfg *rest.Config, o cache.Options) (_ cache.Cache, err error) {
-			o.Mapper, o.DefaultTransform = offlineMapper{o.Mapper}, cache.TransformStripManagedFields()
+			o.Mapper, o.DefaultTransform = conn.RESTMapper(), cache.TransformStripManagedFields()
 			informers, err = cache.New(cfg, o)
 			return promptCache{informers}, err
 		}
@@ -37,7 +35,8 @@ func startCluster(ctx context.Context, conn *process.Connection) (cluster.Cluste
 }
 
 // promptCache starts a watch without waiting for the member. A multicluster controller starts its watches under one lock
-// for all members, so waiting there for one that hangs would hold up the rest. Each read still waits for its own kind.
+// for all members, so waiting there for one that hangs would hold up the rest. For the same reason it uses no discovery.
+// Each read still waits for its own kind.
 type promptCache struct{ cache.Cache }
 
 // GetInformer implements cache.Cache.
@@ -60,16 +59,4 @@ func (c promptCache) List(ctx context.Context, list client.ObjectList, options .
 	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 	defer cancel()
 	return c.Cache.List(ctx, list, options...)
-}
-
-// offlineMapper gives a promptCache a kind's resource by its regular plural, since discovery would wait for the member.
-// An informer for a CRD that the member lacks then retries until it is installed. Informers watch all namespaces, so
-// the scope does not matter.
-type offlineMapper struct{ meta.RESTMapper }
-
-// RESTMapping implements meta.RESTMapper.
-func (offlineMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
-	versioned := kind.WithVersion(versions[0])
-	resource, _ := meta.UnsafeGuessKindToResource(versioned)
-	return &meta.RESTMapping{Resource: resource, GroupVersionKind: versioned, Scope: meta.RESTScopeNamespace}, nil
 }

@@ -66,13 +66,13 @@ func run(t *testing.T, cfg *rest.Config, source members.Source, add func(context
 	var running sync.WaitGroup
 	running.Go(func() {
 		defer close(made)
-		if err := options.Run(ctx, cfg, "leader", func(ctx context.Context, local process.Manager) (func(context.Context) error, error) {
+		if err := options.Run(ctx, cfg, "leader", func(ctx context.Context, local process.Manager) error {
 			mgr, err := members.NewManager(local, source, func(context.Context, *members.Member) ([]*control.Loop, error) { return nil, nil })
 			if err != nil {
-				return nil, err
+				return err
 			}
 			defer func() { made <- mgr }()
-			return mgr.Start, add(ctx, mgr)
+			return add(ctx, mgr)
 		}); err != nil {
 			t.Error(err)
 		}

@@ -19,19 +19,49 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	mcmanager "sigs.k8s.io/multicluster-runtime/pkg/manager"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
+
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/process"
 )
 
 // syncTimeout bounds one attempt to connect, the first list of a large member's pods included.
 const syncTimeout = 2 * time.Minute
 
-// provider engages the members that are set, until they are removed.
-type provider struct {
-	// follow sets and removes members until ctx ends.
-	follow func(ctx context.Context) error
-	// dial starts a Member, and returns once it can be engaged.
-	dial  func(m *Member, cfg *rest.Config) error
-	aware multicluster.Aware
+// Source says which members an agent serves.
+type Source struct {
+	// Member names the cluster that the agent runs in. It is empty for a hosted agent.
+	Member string
+	// Namespace holds a hosted agent's Secrets, whose kubeconfigs may name AllowedPlugins as exec plugins.
+	Namespace      string
+	AllowedPlugins []string
+}
+
+// Member is a member's Cluster, for as long as one connection to it is in use.
+type Member struct {
+	cluster.Cluster
+	Name string
+	// Connection is the uncached client that tables use.
+	Connection *process.Connection
+
+	ctx   context.Context
+	stop  context.CancelFunc
+	loops []*control.Loop
+}
+
+// Serve builds a member's loops, and returns them once their tables are synced. What it starts runs until ctx ends.
+type Serve func(ctx context.Context, m *Member) ([]*control.Loop, error)
+
+// Manager is a multicluster manager, and its provider. It runs the members' loops, and any ordinary controller that is added to it.
+type Manager struct {
+	mcmanager.Manager
+	local  process.Manager
+	source Source
+	serve  Serve
+	// addLoops gives the loops their controllers when the first member connects. Every member has the same loops.
+	addLoops sync.Once
 
 	mu      sync.Mutex
 	slots   map[string]*slot
@@ -47,24 +77,33 @@ type slot struct {
 	engaging sync.Mutex
 }
 
-// Start implements multicluster.ProviderRunnable.
-func (p *provider) Start(ctx context.Context, aware multicluster.Aware) error {
-	p.aware = aware
-	return p.follow(ctx)
+// NewManager returns the Manager of a Source's members, which runs while the local manager leads.
+func NewManager(local process.Manager, source Source, serve Serve) (mgr *Manager, err error) {
+	mgr = &Manager{local: local, source: source, serve: serve, slots: map[string]*slot{}}
+	if mgr.Manager, err = mcmanager.WithMultiCluster(local, mgr); err != nil {
+		return nil, fmt.Errorf("make the multicluster manager: %w", err)
+	}
+	if source.Member == "" {
+		return mgr, errors.Join(local.Add(manager.RunnableFunc(mgr.followSecrets)), local.ReadyWhen(func() bool { return true }))
+	}
+	return mgr, errors.Join(local.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		mgr.set(ctx, source.Member, local.GetConfig(), func(error) {})
+		return nil
+	})), local.ReadyWhen(func() bool { return mgr.member(source.Member) != nil }))
 }
 
 // set starts connecting to a member, in place of any earlier attempt, and returns at once. It calls report after each
 // attempt, with nil once the member is engaged. The member is served until ctx ends.
-func (p *provider) set(ctx context.Context, name string, cfg *rest.Config, report func(error)) {
+func (mgr *Manager) set(ctx context.Context, name string, cfg *rest.Config, report func(error)) {
 	logger := log.Log.WithValues("cluster", name)
 	ctx = log.IntoContext(ctx, logger)
 	wanted, giveUp := context.WithCancel(ctx)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s := p.slots[name]
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	s := mgr.slots[name]
 	if s == nil {
 		s = &slot{}
-		p.slots[name] = s
+		mgr.slots[name] = s
 	} else {
 		s.giveUp()
 	}
@@ -73,7 +112,7 @@ func (p *provider) set(ctx context.Context, name string, cfg *rest.Config, repor
 	go retry.Until(wanted, true, true, func(context.Context) (bool, error) { //nolint:errcheck // It fails only when it is given up.
 		m := &Member{Name: name}
 		m.ctx, m.stop = context.WithCancel(ctx)
-		err := p.attempt(wanted, s, m, cfg)
+		err := mgr.attempt(wanted, s, m, cfg)
 		switch {
 		case wanted.Err() != nil:
 			return true, nil
@@ -88,10 +127,10 @@ func (p *provider) set(ctx context.Context, name string, cfg *rest.Config, repor
 }
 
 // remove stops serving a member. Nothing on it is deleted.
-func (p *provider) remove(name string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s := p.slots[name]; s != nil {
+func (mgr *Manager) remove(name string) {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	if s := mgr.slots[name]; s != nil {
 		s.giveUp()
 		s.replace(nil)
 	}
@@ -105,27 +144,27 @@ func (s *slot) replace(m *Member) {
 }
 
 // attempt engages a Member, or stops it and says why.
-func (p *provider) attempt(ctx context.Context, s *slot, m *Member, cfg *rest.Config) (err error) {
+func (mgr *Manager) attempt(ctx context.Context, s *slot, m *Member, cfg *rest.Config) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, syncTimeout, fmt.Errorf("its caches did not sync within %s", syncTimeout))
 	defer cancel()
 	keep := context.AfterFunc(ctx, m.stop)
-	if err := p.dial(m, cfg); err != nil {
+	if err := mgr.dial(m, cfg); err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
 	s.engaging.Lock()
 	defer s.engaging.Unlock()
-	p.mu.Lock()
-	for _, index := range p.indexes {
+	mgr.mu.Lock()
+	for _, index := range mgr.indexes {
 		err = errors.Join(err, index(m))
 	}
-	if err == nil && ctx.Err() == nil && keep() {
+	if err == nil && keep() && ctx.Err() == nil {
 		s.replace(m)
 	} else {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
-	p.mu.Unlock()
+	mgr.mu.Unlock()
 	if err == nil {
-		err = p.aware.Engage(m.ctx, multicluster.ClusterName(m.Name), m)
+		err = mgr.Engage(m.ctx, multicluster.ClusterName(m.Name), m)
 	}
 	if err != nil {
 		m.stop()
@@ -133,35 +172,49 @@ func (p *provider) attempt(ctx context.Context, s *slot, m *Member, cfg *rest.Co
 	return err
 }
 
-func (p *provider) member(name string) *Member {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s := p.slots[name]; s != nil && s.engaged != nil && s.engaged.ctx.Err() == nil {
+// dial starts a Member, and returns once it can be engaged.
+func (mgr *Manager) dial(m *Member, cfg *rest.Config) (err error) {
+	if m.Connection, err = mgr.local.Connect(m.ctx, cfg); err != nil {
+		return err
+	}
+	if m.Cluster, err = startCluster(m.ctx, m.Connection); err != nil {
+		return err
+	}
+	if m.loops, err = mgr.serve(m.ctx, m); err == nil {
+		mgr.addLoops.Do(func() { err = mgr.addControllers(m.loops) })
+	}
+	return err
+}
+
+func (mgr *Manager) member(name string) *Member {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	if s := mgr.slots[name]; s != nil && s.engaged != nil && s.engaged.ctx.Err() == nil {
 		return s.engaged
 	}
 	return nil
 }
 
 // Get implements multicluster.Provider.
-func (p *provider) Get(_ context.Context, name multicluster.ClusterName) (cluster.Cluster, error) {
-	if m := p.member(name.String()); m != nil {
+func (mgr *Manager) Get(_ context.Context, name multicluster.ClusterName) (cluster.Cluster, error) {
+	if m := mgr.member(name.String()); m != nil {
 		return m, nil
 	}
 	return nil, multicluster.ErrClusterNotFound
 }
 
 // IndexField implements multicluster.Provider, for the members that are engaged and all that will be. It waits for none.
-func (p *provider) IndexField(_ context.Context, kind client.Object, field string, extract client.IndexerFunc) (err error) {
+func (mgr *Manager) IndexField(_ context.Context, kind client.Object, field string, extract client.IndexerFunc) (err error) {
 	index := func(m *Member) error {
 		if err := m.GetFieldIndexer().IndexField(m.ctx, kind, field, extract); err != nil && m.ctx.Err() == nil {
 			return fmt.Errorf("index %s of %T on %s: %w", field, kind, m.Name, err)
 		}
 		return nil
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.indexes = append(p.indexes, index)
-	for _, s := range p.slots {
+	mgr.mu.Lock()
+	defer mgr.mu.Unlock()
+	mgr.indexes = append(mgr.indexes, index)
+	for _, s := range mgr.slots {
 		if s.engaged != nil {
 			err = errors.Join(err, index(s.engaged))
 		}
