@@ -6,7 +6,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -15,12 +14,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
 func main() {
 	build := flag.String("build", "", "build a broken atoll for each mutant in this directory, and run nothing")
-	seeds := flag.Int("seeds", 10_000, "the most seeds to try against each mutant")
+	seeds := flag.Int("seeds", 3_000, "the most seeds to try against each mutant")
 	flag.Parse()
 	if err := run(flag.Args(), *build, *seeds); err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -38,54 +38,48 @@ func run(names []string, build string, seeds int) error {
 			return fmt.Errorf("there is no mutant %q: use one of %s", name, strings.Join(known, ", "))
 		}
 	}
+	chosen := slices.DeleteFunc(slices.Clone(mutants), func(m mutant) bool { return len(names) > 0 && !slices.Contains(names, m.name) })
 	dir, err := os.MkdirTemp("", "atoll-mutants-")
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // It holds two small files for each mutant.
+	defer os.RemoveAll(dir) //nolint:errcheck // It is in the system's temporary directory.
 
+	try := func(m mutant) error { return m.build(dir, build) }
+	if build == "" {
+		binary := filepath.Join(dir, "sim.test")
+		if err := compile(dir, chosen, fmt.Sprintf("os.Getenv(%q)", switchVariable), "test", "-c", "-vet=off", "-o", binary, "./e2e/sim"); err != nil {
+			return err
+		}
+		try = func(m mutant) error { return m.simulate(binary, seeds) }
+	}
 	var errs []error
-	for _, m := range mutants {
-		if len(names) > 0 && !slices.Contains(names, m.name) {
-			continue
-		}
+	for _, m := range chosen {
 		fmt.Printf("%s: %s\n", m.name, m.breaks)
-		overlay, err := m.overlay(".", dir)
-		switch {
-		case err != nil:
-		case build != "":
-			err = m.build(overlay, build)
-		default:
-			err = m.simulate(overlay, seeds)
-		}
-		errs = append(errs, err)
+		errs = append(errs, try(m))
 	}
 	return errors.Join(errs...)
 }
 
-// overlay writes the broken source to dir, and returns the flag that makes the go command use it.
-func (m mutant) overlay(root, dir string) (string, error) {
-	original, err := filepath.Abs(filepath.Join(root, m.file))
+// switchVariable names the active mutant in the environment of the simulation.
+const switchVariable = "ATOLL_MUTANT"
+
+// compile runs a go command on source that has the mutants in it.
+func compile(dir string, mutants []mutant, active, verb string, args ...string) error {
+	flag, err := overlay(".", dir, mutants, active)
 	if err != nil {
-		return "", err
+		return err
 	}
-	source, err := os.ReadFile(original)
-	if err != nil {
-		return "", err
+	if out, err := exec.Command("go", append([]string{verb, flag}, args...)...).CombinedOutput(); err != nil {
+		return fmt.Errorf("compile the mutants: %w\n%s", err, out)
 	}
-	if n := strings.Count(string(source), m.old); n != 1 {
-		return "", fmt.Errorf("%s: %s has %q %d times: update the mutant in e2e/mutants/mutants.go", m.name, m.file, m.old, n)
-	}
-	broken, path := filepath.Join(dir, m.name+".go"), filepath.Join(dir, m.name+".json")
-	mapping, err := json.Marshal(map[string]map[string]string{"Replace": {original: broken}})
-	return "-overlay=" + path, errors.Join(err,
-		os.WriteFile(broken, []byte(strings.Replace(string(source), m.old, m.new, 1)), 0o600), os.WriteFile(path, mapping, 0o600))
+	return nil
 }
 
-func (m mutant) build(overlay, dir string) error {
-	binary := filepath.Join(dir, "atoll-"+m.name)
-	if out, err := exec.Command("go", "build", overlay, "-o", binary, "./cmd/atoll").CombinedOutput(); err != nil {
-		return fmt.Errorf("build %s: %w\n%s", binary, err, out)
+func (m mutant) build(dir, into string) error {
+	binary := filepath.Join(into, "atoll-"+m.name)
+	if err := compile(dir, []mutant{m}, strconv.Quote(m.name), "build", "-o", binary, "./cmd/atoll"); err != nil {
+		return err
 	}
 	fmt.Printf("  built %s\n", binary)
 	return nil
@@ -93,15 +87,16 @@ func (m mutant) build(overlay, dir string) error {
 
 var brokenPromise = regexp.MustCompile(`seed \d+: at \S+: [A-Z].*`)
 
-func (m mutant) simulate(overlay string, seeds int) error {
-	out, err := exec.Command("go", "test", overlay, "-count=1", "-vet=off", "-timeout=0", "-run=^TestPromises", "./e2e/sim",
-		"-failures=1", "-promise="+m.promise, fmt.Sprint("-seeds=", seeds)).CombinedOutput()
+func (m mutant) simulate(binary string, seeds int) error {
+	cmd := exec.Command(binary, "-test.run=^TestPromises", "-failures=1", "-promise="+m.promise, fmt.Sprint("-seeds=", seeds))
+	cmd.Env = append(os.Environ(), switchVariable+"="+m.name)
+	out, err := cmd.CombinedOutput()
 	caught := brokenPromise.Find(out)
 	switch {
 	case err == nil:
 		return fmt.Errorf("%s survived %d seeds", m.name, seeds)
 	case caught == nil:
-		return fmt.Errorf("%s: the simulation did not run: %w\n%s", m.name, err, out)
+		return fmt.Errorf("%s: the simulation failed, and not by breaking that promise: %w\n%s", m.name, err, out)
 	}
 	fmt.Printf("  caught by %s\n", caught)
 	return nil

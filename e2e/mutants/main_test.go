@@ -4,7 +4,7 @@ import "testing"
 
 func TestEveryMutantStillFindsItsSafeguard(t *testing.T) {
 	for _, m := range mutants {
-		if _, err := m.overlay("../..", t.TempDir()); err != nil {
+		if _, err := overlay("../..", t.TempDir(), []mutant{m}, `""`); err != nil {
 			t.Error(err)
 		}
 	}

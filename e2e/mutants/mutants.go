@@ -1,16 +1,21 @@
 package main
 
+import "slices"
+
 // mutant is one safeguard, and the edit that breaks it.
 type mutant struct {
 	name, breaks string
-	// promise is the one that must be seen broken.
+	// promise is the one that must be seen broken, or another part of the message.
 	promise string
 	file    string
 	// old must occur in the file exactly once.
 	old, new string
 }
 
-var mutants = []mutant{{
+var mutants = slices.Concat(safeguards, nearMisses)
+
+// safeguards each remove what one promise rests on.
+var safeguards = []mutant{{
 	name: "ledger-write", breaks: "a Ledger page is written whether or not it has changed since it was read",
 	promise: "One holder",
 	file:    "spoke/internal/ledger/store.go",
