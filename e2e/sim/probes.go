@@ -18,7 +18,7 @@ import (
 
 var probes = []func(*world){
 	(*world).killOnePod, (*world).preemptSlowly, (*world).expectAnswer, (*world).drainDuringFailure,
-	(*world).restartClaimedPod, (*world).resumeFormerAgent, (*world).act, (*world).act, (*world).act,
+	(*world).shrinkAndGrow, (*world).restartClaimedPod, (*world).resumeFormerAgent, (*world).act, (*world).act, (*world).act,
 }
 
 func (w *world) act() { w.perform(dice.Pick(w.Dice, userActions...)) }
@@ -87,6 +87,25 @@ func (w *world) resumeFormerAgent() {
 	w.runFor(2 * time.Second)
 	resume()
 	w.addClaim(m.Server, w.drawClaim())
+}
+
+// shrinkAndGrow shrinks a hub Claim and grows it again, while the hub sees only the answer to its first request.
+func (w *world) shrinkAndGrow() {
+	name := w.addClaim(w.hubServer, atoll.ClaimSpec{
+		Pool: dice.Pick(w.Dice, w.kinds...).name, Replicas: ptr.To[int32](2), Together: true, Priority: 9, PreemptionPolicy: atoll.PreemptLowerPriority,
+	})
+	resize := func(replicas int32) {
+		edit(w.hubServer, apiserver.Get[*atoll.Claim](w.hubServer, namespace, name), func(c *atoll.Claim) { c.Spec.Replicas = &replicas })
+		w.runFor(time.Second)
+	}
+	w.logf("== shrink and grow %s", name)
+	w.runFor(10 * time.Second)
+	defer w.checker.Fault()()
+	w.hub.leader.StallWatchOf("ClaimRoute", 3*time.Second)
+	resize(1)
+	w.hubLink.Failing = "ClaimRoute"
+	resize(2)
+	w.hubLink.Failing = ""
 }
 
 // drainDuringFailure drains one member while another has lost its nodes or its link, so that healthy replicas move

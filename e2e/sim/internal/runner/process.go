@@ -129,5 +129,14 @@ func (p *Process) StallWatch(lasting time.Duration) {
 	dice.Pick(p.world.Dice, p.watches...).heldUntil = p.world.Clock.Elapsed() + lasting
 }
 
+// StallWatchOf keeps the table of one kind stale for a while.
+func (p *Process) StallWatchOf(kind string, lasting time.Duration) {
+	for _, w := range p.watches {
+		if like, _, _ := w.feed.Watches(); apiserver.KindOf(like) == kind {
+			w.heldUntil = p.world.Clock.Elapsed() + lasting
+		}
+	}
+}
+
 // BreakWatch makes one table miss events, and start again from a list.
 func (p *Process) BreakWatch() { dice.Pick(p.world.Dice, p.watches...).relist() }
