@@ -26,10 +26,10 @@ const workers = 16
 func New(env control.Env, c client.Client, gate placement.Gate) *Hub {
 	s := state.New(env)
 	s.Loops = state.Loops{
-		Placement:  control.NewLoop(env, "placement", workers, placement.New(s, gate)),
-		Routing:    control.NewLoop(env, "routing", workers, routing.New(s)),
-		Members:    control.NewLoop(env, "members", workers, members.New(s)),
-		Tombstones: control.NewLoop(env, "tombstones", workers, tombstones.Reconciler{Hub: s}),
+		Placement:  control.NewLoop(env, "placement", workers, placement.New(s, gate).Reconcile),
+		Routing:    control.NewLoop(env, "routing", workers, routing.New(s).Reconcile),
+		Members:    control.NewLoop(env, "members", workers, members.New(s).Reconcile),
+		Tombstones: control.NewLoop(env, "tombstones", workers, tombstones.Reconciler{Hub: s}.Reconcile),
 	}
 	h := &Hub{
 		Hub:   s,

@@ -68,7 +68,7 @@ func addController(mgr manager.Manager, h *Hub, loop *control.Loop) error {
 	return c.Watch(source.TypedFunc[control.Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[control.Key]) error {
 		go func() {
 			if process.WaitForSync(ctx, h.Feeds) == nil {
-				loop.Attach(process.Queue[control.Key]{Requests: queue, Request: func(key control.Key) control.Key { return key }})
+				loop.Attach(queue)
 			}
 		}()
 		return nil

@@ -32,7 +32,7 @@ func New(cfg Config, env control.Env, c client.Client) *Agent {
 	counters := metrics.NewAgent(env.Clock, metrics.AgentTables{Shares: member.Shares, Claims: member.Claims, HubReachable: heartbeat.Reachable})
 	ledgers := ledger.New(loops, member, heartbeat.OnRecheck)
 	directory := claims.Directory{Member: member, Hub: hub}
-	keeper := share.New(loops, member, ledgers, directory, counters, heartbeat.OnContact)
+	keeper := share.New(loops, member, ledgers, directory.Holders, counters, heartbeat.OnContact)
 	server := claims.New(loops, directory, ledgers, keeper, heartbeat, counters)
 	link := hublink.New(loops, hub, heartbeat, ledgers, keeper, server)
 	return &Agent{MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, All: loops.All, Metrics: counters, member: member, heartbeat: heartbeat, link: link}

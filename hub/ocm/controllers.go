@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/process"
 )
 
@@ -58,7 +59,7 @@ func run(ctx context.Context, informers cache.Cache, m *members) error {
 		if again > 0 {
 			requests.AddAfter(r, again)
 		}
-		return wrap(strings.TrimSpace(string(r.job)+" "+r.name), err)
+		return control.Wrap(err, "%s", strings.TrimSpace(string(r.job)+" "+r.name))
 	}))
 	if err != nil {
 		return fmt.Errorf("make the OCM adapter's controller: %w", err)

@@ -19,6 +19,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/placement"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/membername"
 )
 
@@ -95,19 +96,11 @@ func (m *members) tend(ctx context.Context, name string) (again time.Duration, e
 		err = m.update(ctx, member, mirror(member, v.clusters[name]))
 	case detach:
 		log.FromContext(ctx).Info("Deleting the Member, since its cluster has left the add-on")
-		err = wrap("delete the Member", client.IgnoreNotFound(m.client.Delete(ctx, member, client.Preconditions{UID: &member.UID})))
+		err = control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, member, client.Preconditions{UID: &member.UID})), "delete the Member")
 	}
 	return again, errors.Join(err,
-		wrap("keep the agent's RoleBinding", m.grant(ctx, name, v.addOns[name], p.grant)),
-		wrap("keep the PlacementDecision that holds the agent", m.hold(ctx, v.holdNamespace, name, member, p.hold)))
-}
-
-// wrap says what was being done when an error, if any, came.
-func wrap(doing string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", doing, err)
+		control.Wrap(m.grant(ctx, name, v.addOns[name], p.grant), "keep the agent's RoleBinding"),
+		control.Wrap(m.hold(ctx, v.holdNamespace, name, member, p.hold), "keep the PlacementDecision that holds the agent"))
 }
 
 func (m *members) enrol(ctx context.Context, v *view, name string, member *atoll.Member) (time.Duration, error) {
@@ -142,14 +135,14 @@ func (m *members) update(ctx context.Context, have, want *atoll.Member) error {
 		return nil
 	}
 	patch := client.MergeFromWithOptions(have, client.MergeFromWithOptimisticLock{})
-	return wrap("copy the cluster's labels to the Member", client.IgnoreNotFound(m.client.Patch(ctx, want, patch)))
+	return control.Wrap(client.IgnoreNotFound(m.client.Patch(ctx, want, patch)), "copy the cluster's labels to the Member")
 }
 
 // sweep deletes a former member's Lease, since OCM leaves its namespace. The other objects there were deleted with the Member.
 func (m *members) sweep(ctx context.Context, name string) error {
 	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, &atoll.Member{}); !apierrors.IsNotFound(err) {
-		return wrap("read the Member", err)
+		return control.Wrap(err, "read the Member")
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: work.AgentObjectName}}
-	return wrap("delete the agent's Lease", client.IgnoreNotFound(m.client.Delete(ctx, lease)))
+	return control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, lease)), "delete the agent's Lease")
 }

@@ -50,7 +50,7 @@ func New(hub *state.Hub, gate Gate) *Reconciler {
 	return &Reconciler{Hub: hub, gate: gate, pools: map[control.Key]*memory{}, writing: map[string][]*work.PoolShard{}}
 }
 
-// Reconcile implements control.Reconciler.
+// Reconcile is a control.Pass.
 func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
 	var adoptErr error
 	if pool := r.Pools.Get(key); pool != nil && pool.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(pool, atoll.Finalizer) {

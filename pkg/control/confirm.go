@@ -1,9 +1,9 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -69,10 +69,8 @@ func Confirm(ctx context.Context, env Env, tables []Feed, decide func(confirmed 
 			errs[i] = tables[table].confirm(ctx, open[i].key)
 		})
 		for i, err := range errs {
-			if err == nil {
+			if failure = cmp.Or(failure, err); err == nil {
 				confirmed.Insert(open[i])
-			} else if failure == nil {
-				failure = err
 			}
 		}
 	}
@@ -88,8 +86,6 @@ func listCount(tables []Feed) (n int) {
 func (t *Table[T]) holds() reflect.Type { return reflect.TypeFor[T]() }
 
 func (t *Table[T]) confirm(ctx context.Context, key Key) error {
-	if _, err := t.Refresh(ctx, key); err != nil {
-		return fmt.Errorf("confirm %s %s: %w", t.holds().Elem().Name(), key, err)
-	}
-	return nil
+	_, err := t.Refresh(ctx, key)
+	return Wrap(err, "confirm %s %s", t.holds().Elem().Name(), key)
 }

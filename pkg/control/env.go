@@ -8,6 +8,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -60,12 +61,7 @@ func Each[T any](env Env, limit int, items []T, do func(T) error) error {
 	}
 	errs := make([]error, len(items))
 	env.Parallel(len(items), limit, func(i int) { errs[i] = do(items[i]) })
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 // Earliest returns the earlier of two deadlines, where the zero time means none.
@@ -74,6 +70,15 @@ func Earliest(a, b time.Time) time.Time {
 		return b
 	}
 	return a
+}
+
+// Due reports whether a deadline has come. If it has not, wakeAt is brought forward to it.
+func Due(deadline, now time.Time, wakeAt *time.Time) bool {
+	if now.Before(deadline) {
+		*wakeAt = Earliest(*wakeAt, deadline)
+		return false
+	}
+	return true
 }
 
 // Wrap says what was being done when an error came. It returns nil if none did.

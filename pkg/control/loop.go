@@ -16,11 +16,9 @@ type Key = types.NamespacedName
 // KeyOf returns an object's Key.
 func KeyOf(obj client.Object) Key { return Key{Namespace: obj.GetNamespace(), Name: obj.GetName()} }
 
-// Reconciler runs one pass. It returns when the key next needs one though nothing changes, or the zero time.
+// Pass reconciles one key. It returns when the key next needs one though nothing changes, or the zero time.
 // The deadline holds even with an error, which is retried with backoff.
-type Reconciler interface {
-	Reconcile(ctx context.Context, key Key) (time.Time, error)
-}
+type Pass func(ctx context.Context, key Key) (time.Time, error)
 
 // Queue takes a Loop's wake-ups. It must run at most one pass for a key at a time, and start one no later than the
 // earliest time asked for.
@@ -28,13 +26,13 @@ type Queue interface {
 	AddAfter(key Key, delay time.Duration)
 }
 
-// Loop is a Reconciler and its wake-ups.
+// Loop is a Pass and its wake-ups.
 type Loop struct {
 	Name    string
 	Workers int
 
-	reconciler Reconciler
-	clock      clock.PassiveClock
+	pass  Pass
+	clock clock.PassiveClock
 
 	mu      sync.Mutex
 	queue   Queue
@@ -42,8 +40,8 @@ type Loop struct {
 }
 
 // NewLoop returns a Loop that keeps its wake-ups until it has a Queue.
-func NewLoop(env Env, name string, workers int, r Reconciler) *Loop {
-	return &Loop{Name: name, Workers: workers, reconciler: r, clock: env.Clock}
+func NewLoop(env Env, name string, workers int, pass Pass) *Loop {
+	return &Loop{Name: name, Workers: workers, pass: pass, clock: env.Clock}
 }
 
 // Attach gives the Loop its Queue. Call it once the tables that the Loop reads are synced.
@@ -75,18 +73,12 @@ func (l *Loop) WakeAfter(key Key, delay time.Duration) {
 
 // Run makes one pass and schedules the next one that it asks for. The caller retries an error.
 func (l *Loop) Run(ctx context.Context, key Key) error {
-	next, err := l.reconciler.Reconcile(ctx, key)
+	next, err := l.pass(ctx, key)
 	if !next.IsZero() {
 		l.WakeAfter(key, max(0, next.Sub(l.clock.Now())))
 	}
 	return err
 }
-
-// Pass is a function that is a Reconciler.
-type Pass func(ctx context.Context, key Key) (time.Time, error)
-
-// Reconcile implements Reconciler.
-func (p Pass) Reconcile(ctx context.Context, key Key) (time.Time, error) { return p(ctx, key) }
 
 // Loops collects the loops of a process as its parts make them.
 type Loops struct {

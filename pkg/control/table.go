@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -15,20 +16,15 @@ type Object interface {
 	client.Object
 }
 
-// kind says what a Table holds.
-type kind[T Object] struct {
-	New     func() T
-	NewList func() client.ObjectList
-	Options []client.ListOption
-	Trim    func(T) T
-}
-
 // Table caches the objects of one kind. A watch feeds it, and so does the result of every write made through it, so a
 // pass never acts on a state older than the process's own last write.
 //
 // The objects that it returns are shared: copy one before changing it.
 type Table[T Object] struct {
-	kind kind[T]
+	newObject func() T
+	newList   func() client.ObjectList
+	options   []client.ListOption
+	trimmer   func(T) T
 
 	mu      sync.RWMutex
 	client  client.Client
@@ -55,12 +51,10 @@ func TableOf[O, L any, T interface {
 	*L
 	client.ObjectList
 }](trim func(T) T, options ...client.ListOption) *Table[T] {
-	return &Table[T]{objects: map[Key]T{}, deleted: map[Key]T{}, kind: kind[T]{
-		New:     func() T { return new(O) },
-		NewList: func() client.ObjectList { return List(new(L)) },
-		Options: options,
-		Trim:    trim,
-	}}
+	return &Table[T]{
+		newObject: func() T { return new(O) }, newList: func() client.ObjectList { return List(new(L)) },
+		options: options, trimmer: trim, objects: map[Key]T{}, deleted: map[Key]T{},
+	}
 }
 
 // OnChange registers a handler, before the Table is fed. It is called after each change, with nil for an object that
@@ -133,8 +127,8 @@ func (t *Table[T]) fresher(stored, obj T) T {
 }
 
 func (t *Table[T]) trim(obj T) T {
-	if t.kind.Trim != nil {
-		obj = t.kind.Trim(obj)
+	if t.trimmer != nil {
+		obj = t.trimmer(obj)
 	}
 	obj.SetManagedFields(nil)
 	return obj
@@ -184,10 +178,7 @@ func (x *Index[T]) Len(value string) int {
 // List returns all objects, ordered by namespace and name.
 func (t *Table[T]) List() []T {
 	t.mu.RLock()
-	all := make([]T, 0, len(t.objects))
-	for _, obj := range t.objects {
-		all = append(all, obj)
-	}
+	all := slices.AppendSeq(make([]T, 0, len(t.objects)), maps.Values(t.objects))
 	t.mu.RUnlock()
 	slices.SortFunc(all, byKey)
 	return all

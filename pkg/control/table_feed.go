@@ -26,7 +26,7 @@ type Feed interface {
 
 // Watches implements Feed.
 func (t *Table[T]) Watches() (client.Object, client.ObjectList, []client.ListOption) {
-	return t.kind.New(), t.kind.NewList(), t.kind.Options
+	return t.newObject(), t.newList(), t.options
 }
 
 // Connect implements Feed.

@@ -49,7 +49,7 @@ func (t *Table[T]) Refresh(ctx context.Context, key Key) (T, error) {
 
 func (t *Table[T]) read(ctx context.Context, key Key) (T, error) {
 	var none T
-	lists, before, live := t.listCount(), t.Get(key), t.kind.New()
+	lists, before, live := t.listCount(), t.Get(key), t.newObject()
 	err := t.call(ctx, func(ctx context.Context, c client.Client) error { return c.Get(ctx, key, live) })
 	if apierrors.IsNotFound(err) {
 		t.forget(before)
@@ -158,7 +158,7 @@ func (t *Table[T]) Edit(ctx context.Context, obj T, edit func(T)) error {
 
 // Remove deletes the object with obj's UID. One that is already gone is no error.
 func (t *Table[T]) Remove(ctx context.Context, obj T) error {
-	target := t.kind.New()
+	target := t.newObject()
 	target.SetNamespace(obj.GetNamespace())
 	target.SetName(obj.GetName())
 	err := t.call(ctx, func(ctx context.Context, c client.Client) error {

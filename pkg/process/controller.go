@@ -45,17 +45,6 @@ func ControllerOptions[R comparable](name string, workers int, pass func(context
 // quietRetries is how many conflicts in a row are retried without logging an error.
 const quietRetries = 5
 
-// Queue adapts a controller's queue to a loop.
-type Queue[R comparable] struct {
-	Requests workqueue.TypedRateLimitingInterface[R]
-	Request  func(control.Key) R
-}
-
-// AddAfter implements control.Queue.
-func (q Queue[R]) AddAfter(key control.Key, delay time.Duration) {
-	q.Requests.AddAfter(q.Request(key), delay)
-}
-
 // WithKey names a pass's key in the logger of ctx.
 func WithKey(ctx context.Context, key control.Key) context.Context {
 	return log.IntoContext(ctx, log.FromContext(ctx).WithValues("namespace", key.Namespace, "name", key.Name))

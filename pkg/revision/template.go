@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -39,10 +40,7 @@ func newTemplate(path string, object map[string]any, grouped bool) (*template, e
 	if err != nil {
 		return nil, err
 	}
-	if err := checkMetadata(path+".metadata", spec); err != nil {
-		return nil, err
-	}
-	if err := checkPod(path+".spec", &spec.Spec, grouped); err != nil {
+	if err := cmp.Or(checkMetadata(path+".metadata", spec), checkPod(path+".spec", &spec.Spec, grouped)); err != nil {
 		return nil, err
 	}
 	stored, err := json.Marshal(canonical(reflect.ValueOf(spec), readable))
@@ -152,10 +150,7 @@ func checkPod(path string, pod *corev1.PodSpec, grouped bool) error {
 	case grouped && pod.Subdomain != "":
 		return faultf(path+".subdomain", "Atoll sets the subdomain in a group: remove it")
 	}
-	if err := checkContainers(path+".initContainers", pod.InitContainers); err != nil {
-		return err
-	}
-	return checkContainers(path+".containers", pod.Containers)
+	return cmp.Or(checkContainers(path+".initContainers", pod.InitContainers), checkContainers(path+".containers", pod.Containers))
 }
 
 func checkContainers(path string, containers []corev1.Container) error {

@@ -37,7 +37,7 @@ func New(hub *state.Hub) *Reconciler {
 	return &Reconciler{Hub: hub, told: map[string]liveness.Health{}}
 }
 
-// Reconcile implements control.Reconciler.
+// Reconcile is a control.Pass.
 func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
 	member := r.Members.Get(key)
 	if member == nil {

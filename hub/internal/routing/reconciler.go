@@ -42,7 +42,7 @@ func New(hub *state.Hub) *Reconciler {
 	return r
 }
 
-// Reconcile implements control.Reconciler.
+// Reconcile is a control.Pass.
 func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
 	var p plan
 	confirmErr := r.Confirm(ctx, func(confirmed control.Facts) []control.Fact {
@@ -100,10 +100,7 @@ func (r *Reconciler) apply(ctx context.Context, a action) (err error) {
 	if err != nil || !a.expired {
 		return err
 	}
-	if err := r.Claims.Remove(ctx, a.claim); err != nil {
-		return fmt.Errorf("delete Claim %s, which has ended: %w", a.claim.Name, err)
-	}
-	return nil
+	return control.Wrap(r.Claims.Remove(ctx, a.claim), "delete Claim %s, which has ended", a.claim.Name)
 }
 
 func logStatus(ctx context.Context, claim *atoll.Claim, status *atoll.ClaimStatus) {

@@ -49,13 +49,7 @@ func (w waits) carried(now time.Time) waits {
 func (w waits) empty() bool { return len(w.askedAt)+len(w.movedAt)+len(w.hungAt) == 0 }
 
 // passed reports whether a time has come, and otherwise asks for a pass then.
-func (r *router) passed(at time.Time) bool {
-	if r.now.Before(at) {
-		r.wakeAt = control.Earliest(r.wakeAt, at)
-		return false
-	}
-	return true
-}
+func (r *router) passed(at time.Time) bool { return control.Due(at, r.now, &r.wakeAt) }
 
 // askedAt returns since when a request has been unanswered.
 func (r *router) askedAt(key control.Key, epoch int64) time.Time {

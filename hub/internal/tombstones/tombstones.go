@@ -47,7 +47,7 @@ func decide(s snapshot, confirmed control.Facts) (cause string, doubts []control
 	return "", doubts
 }
 
-// Reconcile implements control.Reconciler.
+// Reconcile is a control.Pass.
 func (r Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
 	var s snapshot
 	var cause string

@@ -95,8 +95,7 @@ func (r releaser) confirmGone(ctx context.Context, share *work.Share, missing []
 		for _, h := range holders {
 			fact, settled := factOf(r.dir.key(share, h), string(h.UID)), boundAt[h.UID].Time().Add(settleAfter)
 			switch moved := r.servedElsewhere(share, h); {
-			case moved && now.Before(settled):
-				wakeAt = control.Earliest(wakeAt, settled)
+			case moved && !control.Due(settled, now, &wakeAt):
 			case !confirmed.Has(fact):
 				open = append(open, fact)
 			case moved || r.dir.find(share, h) == nil:

@@ -19,15 +19,6 @@ import (
 // statusWorkers is how many statuses of each kind are written at once.
 const statusWorkers = 32
 
-// Shares is what Claims need of whoever keeps the shares.
-type Shares interface {
-	Summary(*work.Share) *share.Summary
-	OnSummary(func(_ *work.Share, old, cur *share.Summary))
-	ClaimsWait(_ *work.Share, waiting bool)
-	// Wake asks for a lost page of the Ledger to be rebuilt.
-	Wake(*work.Share)
-}
-
 // Contact says whether the hub can be reached, and when that changes.
 type Contact interface {
 	Reachable() bool
@@ -40,7 +31,7 @@ type Server struct {
 	member  *cluster.Member
 	hub     *cluster.Hub
 	ledgers *ledger.Ledgers
-	shares  Shares
+	shares  *share.Keeper
 	contact Contact
 	metrics *metrics.Agent
 
@@ -53,7 +44,7 @@ type Server struct {
 }
 
 // New returns a member's Server.
-func New(loops *control.Loops, dir Directory, ledgers *ledger.Ledgers, shares Shares, contact Contact, counters *metrics.Agent) *Server {
+func New(loops *control.Loops, dir Directory, ledgers *ledger.Ledgers, shares *share.Keeper, contact Contact, counters *metrics.Agent) *Server {
 	s := &Server{dir: dir, member: dir.Member, hub: dir.Hub, ledgers: ledgers, shares: shares, contact: contact, metrics: counters}
 	s.accounts = cluster.NewPerShare[atomic.Pointer[account]](s.member, nil)
 	s.allocator = loops.Add("allocator", cluster.Workers, ledgers.Pass(s.allocate))

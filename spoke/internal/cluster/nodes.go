@@ -107,7 +107,7 @@ func (h *NodeHealth) update(name string) {
 }
 
 func judge(obj *corev1.Node, old replica.Node, now time.Time) replica.Node {
-	condition := readyCondition(obj)
+	condition := ReadyCondition(obj)
 	node := replica.Node{Seen: true, Ready: condition.Status == corev1.ConditionTrue, Cordoned: obj.Spec.Unschedulable}
 	switch {
 	case node.Ready:
@@ -129,7 +129,7 @@ func usableSince(obj *corev1.Node, old, cur replica.Node, now time.Time) time.Ti
 	case old.Seen:
 		return now
 	default:
-		return transition(readyCondition(obj), now)
+		return transition(ReadyCondition(obj), now)
 	}
 }
 
@@ -143,10 +143,11 @@ func transition(c corev1.NodeCondition, now time.Time) time.Time {
 
 // everReady tells a node that failed from one that is still joining.
 func everReady(node *corev1.Node) bool {
-	return readyCondition(node).LastTransitionTime.After(node.CreationTimestamp.Add(time.Second))
+	return ReadyCondition(node).LastTransitionTime.After(node.CreationTimestamp.Add(time.Second))
 }
 
-func readyCondition(node *corev1.Node) corev1.NodeCondition {
+// ReadyCondition returns a node's Ready condition, which is zero if it has none.
+func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
 		return node.Status.Conditions[i]
 	}

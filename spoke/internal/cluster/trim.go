@@ -71,7 +71,7 @@ func trimNode(node *corev1.Node) *corev1.Node {
 	out := &corev1.Node{ObjectMeta: identity(&node.ObjectMeta)}
 	out.Labels = node.Labels
 	out.Spec.Unschedulable, out.Spec.Taints, out.Status.Allocatable = node.Spec.Unschedulable, node.Spec.Taints, node.Status.Allocatable
-	if c := readyCondition(node); c.Type != "" {
+	if c := ReadyCondition(node); c.Type != "" {
 		out.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime}}
 	}
 	return out

@@ -9,6 +9,7 @@ import (
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/resources"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 )
 
 // The hub is told what is free on a member's nodes in a report whose size does not grow with the member.
@@ -67,7 +68,7 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	byName := make(map[string]*node, len(all))
 	for _, in := range all {
 		n := &node{Node: in, taints: repelling(in.Spec.Taints)}
-		if in.Spec.Unschedulable || !ready(in) || len(n.taints) > maxTaints {
+		if in.Spec.Unschedulable || cluster.ReadyCondition(in).Status != corev1.ConditionTrue || len(n.taints) > maxTaints {
 			continue
 		}
 		n.free = make([]amount, 0, len(in.Status.Allocatable))
@@ -98,12 +99,6 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	}
 	slices.SortFunc(usable, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 	return usable
-}
-
-func ready(n *corev1.Node) bool {
-	return slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 // repelling returns the taints that keep pods away, in a fixed order.

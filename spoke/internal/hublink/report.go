@@ -31,13 +31,13 @@ const (
 type reporter struct {
 	member *cluster.Member
 	hub    *cluster.Hub
-	shares Shares
+	shares *share.Keeper
 	// reports is not watched, since only this agent writes its report. recheck has it read from the hub first.
 	reports *control.Table[*work.MemberReport]
 	recheck atomic.Bool
 }
 
-func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, heartbeat *Heartbeat, shares Shares) *reporter {
+func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, heartbeat *Heartbeat, shares *share.Keeper) *reporter {
 	r := &reporter{member: m, hub: hub, shares: shares, reports: control.TableOf[work.MemberReport, work.MemberReportList](nil)}
 	loop, same := loops.Add("report", 1, r.pass), equality.Semantic.DeepEqual
 	wake := func(pace time.Duration, needed bool) {

@@ -26,18 +26,6 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/share"
 )
 
-// Shares gives the keeper's account of each share.
-type Shares interface {
-	Summary(*work.Share) *share.Summary
-	OnSummary(func(_ *work.Share, old, cur *share.Summary))
-}
-
-// Claims gives the allocator's account of each share.
-type Claims interface {
-	Counts(*work.Share) claims.Counts
-	OnCounts(func(*work.Share))
-}
-
 // Link follows the PoolShards of a member.
 type Link struct {
 	// Feeds lists every table of the hub's that the agent uses, watched or not.
@@ -46,15 +34,15 @@ type Link struct {
 	member  *cluster.Member
 	hub     *cluster.Hub
 	ledgers *ledger.Ledgers
-	shares  Shares
-	claims  Claims
+	shares  *share.Keeper
+	claims  *claims.Server
 	loop    *control.Loop
 	// reportedAt is when a share's status was last written to the hub.
 	reportedAt *cluster.PerShare[atomic.Pointer[time.Time]]
 }
 
 // New returns a member's Link.
-func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *ledger.Ledgers, shares Shares, counts Claims) *Link {
+func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *ledger.Ledgers, shares *share.Keeper, counts *claims.Server) *Link {
 	m := heartbeat.member
 	l := &Link{member: m, hub: hub, ledgers: ledgers, shares: shares, claims: counts, reportedAt: cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil)}
 	l.Feeds = []control.Feed{hub.Shards, hub.Routes, heartbeat.leases, newReporter(loops, m, hub, heartbeat, shares).reports}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 	mccontroller "sigs.k8s.io/multicluster-runtime/pkg/controller"
 	"sigs.k8s.io/multicluster-runtime/pkg/multicluster"
@@ -45,12 +47,20 @@ func (n namedLoop) of(m *Member) *control.Loop {
 func (n namedLoop) ForCluster(name multicluster.ClusterName, cl cluster.Cluster) (source.TypedSource[request], bool, error) {
 	m, ok := cl.(*Member)
 	return source.TypedFunc[request](func(_ context.Context, queue workqueue.TypedRateLimitingInterface[request]) error {
-		n.of(m).Attach(process.Queue[request]{Requests: queue, Request: func(key control.Key) (req request) {
-			req.NamespacedName, req.ClusterName = key, name
-			return req
-		}})
+		n.of(m).Attach(memberQueue{queue, name})
 		return nil
 	}), ok, nil
+}
+
+// memberQueue is one member's way into a controller's queue.
+type memberQueue struct {
+	requests workqueue.TypedRateLimitingInterface[request]
+	member   multicluster.ClusterName
+}
+
+// AddAfter implements control.Queue.
+func (q memberQueue) AddAfter(key control.Key, delay time.Duration) {
+	q.requests.AddAfter(request{Request: reconcile.Request{NamespacedName: key}, ClusterName: q.member}, delay)
 }
 
 // run makes one pass, which ends early if the member's connection does.

@@ -121,13 +121,7 @@ type decider struct {
 }
 
 // due reports whether a deadline has passed, and otherwise asks to be woken then.
-func (d *decider) due(at time.Time) bool {
-	if d.w.Now.Before(at) {
-		d.WakeAt = control.Earliest(d.WakeAt, at)
-		return false
-	}
-	return true
-}
+func (d *decider) due(at time.Time) bool { return control.Due(at, d.w.Now, &d.WakeAt) }
 
 // failure returns why the pod at a place must be replaced, or "".
 func (d *decider) failure(place int) string {

@@ -147,12 +147,7 @@ func (v *View) RoleAvailable(role int) bool {
 
 // serving reports whether a run of pods is Ready. A claimed pod that has finished has done its work, which is as good.
 func (v *View) serving(first, count int) bool {
-	for _, pod := range v.Pods[first : first+count] {
-		if pod.State != Ready && (pod.State != Finished || v.Record.Holder == nil) {
-			return false
-		}
-	}
-	return true
+	return all(v.Pods[first:first+count], func(p Pod) bool { return p.State == Ready || p.State == Finished && v.Record.Holder != nil })
 }
 
 // Bindable reports whether a replica may be handed out now.

@@ -73,8 +73,7 @@ func (p *plan) suspect(e *entry) *corev1.Pod {
 		if pod.State != replica.Starting || unscheduled(pod) || len(e.Layout.Places[i].Template.Spec.Volumes) == 0 {
 			continue
 		}
-		if at := e.Record.Since.Time().Add(suspectAfter); p.world.Now.Before(at) {
-			p.wakeAt = control.Earliest(p.wakeAt, at)
+		if !control.Due(e.Record.Since.Time().Add(suspectAfter), p.world.Now, &p.wakeAt) {
 			return nil
 		}
 		return pod.Object

@@ -23,11 +23,9 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 )
 
-// Holders finds who holds the replicas whose page of the Ledger was lost.
-type Holders interface {
-	// Holders returns the holders that a share serves, by their replica.HolderMark and by each replica that they show.
-	Holders(share *work.Share) map[string]*work.Holder
-}
+// Holders finds who holds the replicas whose page of the Ledger was lost. It returns the holders that a share serves, by
+// their replica.HolderMark and by each replica that they show.
+type Holders func(share *work.Share) map[string]*work.Holder
 
 // Keeper keeps the shares of a member.
 type Keeper struct {
@@ -117,7 +115,7 @@ func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
 		memory: state.outcome.Load().memory, hindrances: *state.hindrances.Load(),
 	}
 	if s.unrecorded = unrecorded(s.world, book); len(s.unrecorded) > 0 {
-		s.holders = k.holders.Holders(share)
+		s.holders = k.holders(share)
 	}
 	s.memory.status = cmp.Or(s.memory.status, &share.Status)
 	if book.Term > 0 {

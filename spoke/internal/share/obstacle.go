@@ -1,6 +1,7 @@
 package share
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -55,9 +56,7 @@ func assess(e *evidence) assessment {
 		a.Setback = nil
 	}
 	if !e.nodes.OutageSince.IsZero() {
-		if at := e.nodes.OutageSince.Add(order.Failover.GetNodeGracePeriod()); now.Before(at) {
-			a.WakeAt = at
-		} else {
+		if control.Due(e.nodes.OutageSince.Add(order.Failover.GetNodeGracePeriod()), now, &a.WakeAt) {
 			a.Obstacle = cluster.NewObstacle(atoll.ReasonNodesNotReady, "no node is Ready: repair the member's nodes", e.Claimed)
 		}
 		return a
@@ -67,14 +66,8 @@ func assess(e *evidence) assessment {
 	var first hindrance
 	stuck := 0
 	for _, v := range e.Unstarted {
-		switch h, at := e.hindrance(v, afterLoss); {
-		case h.Reason == "":
-		case now.Before(at):
-			a.WakeAt = control.Earliest(a.WakeAt, at)
-		default:
-			if stuck++; stuck == 1 {
-				first = h
-			}
+		if h, at := e.hindrance(v, afterLoss); h.Reason != "" && control.Due(at, now, &a.WakeAt) {
+			first, stuck = cmp.Or(first, h), stuck+1
 		}
 	}
 	if stuck == 0 {
@@ -148,9 +141,8 @@ func (a assessment) fade(e *evidence) assessment {
 	retryAt := setback.RetryAt.Time()
 	if setback.Reason == atoll.ReasonUnschedulable && e.nodes.LastGain.After(retryAt.Add(-delay-patience)) {
 		a.Setback = nil
-	} else if now.Before(retryAt) {
+	} else if !control.Due(retryAt, now, &a.WakeAt) {
 		a.Obstacle = cluster.NewObstacle(setback.Reason, setback.Message, max(started, int(*setback.Ceiling)))
-		a.WakeAt = control.Earliest(a.WakeAt, retryAt)
 	}
 	return a
 }

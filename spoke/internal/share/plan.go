@@ -209,8 +209,7 @@ func (p *plan) buildable(e *entry) (places []int) {
 			places = append(places, i)
 		}
 	}
-	if b := e.Record.Backoff; len(places) > 0 && b != nil && p.world.Now.Before(b.Until.Time()) {
-		p.wakeAt = control.Earliest(p.wakeAt, b.Until.Time())
+	if b := e.Record.Backoff; len(places) > 0 && b != nil && !control.Due(b.Until.Time(), p.world.Now, &p.wakeAt) {
 		return nil
 	}
 	return places

@@ -106,12 +106,8 @@ func count(s *work.PoolShardStatus, e *entry, updated bool) {
 
 // overdue reports whether a replica that is not available has failed to start, or has taken too long.
 func (p *plan) overdue(e *entry) bool {
-	at := e.Record.Since.Time().Add(overdueAfter)
-	if e.Record.Backoff != nil || !p.world.Now.Before(at) || slices.ContainsFunc(e.Record.Pods, func(r work.Pod) bool { return r.RestartedAt != 0 }) {
-		return true
-	}
-	p.wakeAt = control.Earliest(p.wakeAt, at)
-	return false
+	failed := e.Record.Backoff != nil || slices.ContainsFunc(e.Record.Pods, func(r work.Pod) bool { return r.RestartedAt != 0 })
+	return failed || control.Due(e.Record.Since.Time().Add(overdueAfter), p.world.Now, &p.wakeAt)
 }
 
 // lastFailure keeps the remembered failure when the plan has only found the same one again.
