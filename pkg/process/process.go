@@ -12,11 +12,15 @@ import (
 	"os"
 	"time"
 
+	"github.com/go-logr/zapr"
 	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	coordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -149,4 +153,19 @@ func (m Manager) ReadyWhen(synced func() bool) error {
 		}
 		return nil
 	})
+}
+
+// SetUpLogging sends every library's log to standard error, as JSON lines.
+func (o *Options) SetUpLogging() error {
+	level, err := zapcore.ParseLevel(o.LogLevel)
+	if err != nil {
+		return fmt.Errorf("--log-level %q is unknown: use debug, info, warn or error", o.LogLevel)
+	}
+	encoding := zap.NewProductionEncoderConfig()
+	encoding.EncodeTime = zapcore.ISO8601TimeEncoder
+	core := zapcore.NewCore(zapcore.NewJSONEncoder(encoding), zapcore.Lock(os.Stderr), level)
+	logger := zapr.NewLogger(zap.New(zapcore.NewSamplerWithOptions(core, time.Second, 1000, 100)))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return nil
 }

@@ -5,6 +5,7 @@
 package revision
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -148,4 +149,24 @@ func Decode(r work.Revision) (*Layout, error) {
 
 func roleIndex(roles []atoll.Role, name atoll.RoleName) int {
 	return slices.IndexFunc(roles, func(r atoll.Role) bool { return r.Name == name })
+}
+
+// maxErrorLength lets an error fit in a condition's message, with a few words around it.
+const maxErrorLength = 900
+
+// faultf reports a mistake in the field at path.
+func faultf(path, format string, args ...any) error {
+	return fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...))
+}
+
+// brief cuts the middle out of an error that quotes a long value, which keeps the field and the remedy.
+func brief(err error) error {
+	if err == nil {
+		return nil
+	}
+	text := []rune(err.Error())
+	if len(text) <= maxErrorLength {
+		return err
+	}
+	return errors.New(string(text[:maxErrorLength/2]) + "..." + string(text[len(text)-maxErrorLength/2:]))
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -17,11 +18,12 @@ import (
 	corev1listers "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
-	"github.com/atoll-dev/atoll/pkg/membername"
 	"github.com/atoll-dev/atoll/pkg/names"
 )
 
@@ -122,7 +124,7 @@ func (r *roster) follow(ctx context.Context, secret *corev1.Secret, e entry) ent
 }
 
 func (r *roster) accept(name string, kubeconfig []byte) (*rest.Config, error) {
-	if err := membername.Check(name); err != nil {
+	if err := names.CheckMember(name); err != nil {
 		return nil, err
 	}
 	if len(kubeconfig) == 0 {
@@ -143,4 +145,53 @@ func (r *roster) accept(name string, kubeconfig []byte) (*rest.Config, error) {
 func (r *roster) warn(secret *corev1.Secret, reason, outcome string, cause error) {
 	// The API server refuses a note of more than 1,024 bytes.
 	r.events.Eventf(secret, nil, corev1.EventTypeWarning, reason, "Connect", "%s: %s", outcome, names.Clip(cause.Error(), 900))
+}
+
+// load turns a kubeconfig into a client's configuration, unless using it would run a program or read a file of the
+// agent's: it could then send the agent's own hub token to a server of its choice. Errors quote nothing secret, since
+// they end up in Events.
+func load(kubeconfig []byte, allowedPlugins []string) (*rest.Config, error) {
+	file, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, errors.New("it is not a kubeconfig: check it with `kubectl config view --kubeconfig FILE`")
+	}
+	context := file.Contexts[file.CurrentContext]
+	if context == nil {
+		return nil, errors.New("it has no current context: set one with `kubectl config use-context`")
+	}
+	cluster, user := file.Clusters[context.Cluster], file.AuthInfos[context.AuthInfo]
+	if cluster == nil || user == nil {
+		return nil, errors.New("its current context names a cluster or a user that it does not have")
+	}
+	if err := vet(cluster, user, allowedPlugins); err != nil {
+		return nil, err
+	}
+	if user.Exec != nil {
+		user.Exec.InteractiveMode = clientcmdapi.NeverExecInteractiveMode
+	}
+	return clientcmd.NewNonInteractiveClientConfig(*file, file.CurrentContext, &clientcmd.ConfigOverrides{}, nil).ClientConfig()
+}
+
+func vet(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, allowedPlugins []string) error {
+	for _, file := range []struct{ field, path, inline string }{
+		{"certificate-authority", cluster.CertificateAuthority, "certificate-authority-data"},
+		{"client-certificate", user.ClientCertificate, "client-certificate-data"},
+		{"client-key", user.ClientKey, "client-key-data"},
+		{"tokenFile", user.TokenFile, "token"},
+	} {
+		if file.path != "" {
+			return fmt.Errorf("%s names a file: put its content in %s", file.field, file.inline)
+		}
+	}
+	if user.AuthProvider != nil {
+		return errors.New("auth-provider is not allowed: use a token or a client certificate, as `atoll join --hosted` does")
+	}
+	if user.Exec != nil && !slices.Contains(allowedPlugins, user.Exec.Command) {
+		return fmt.Errorf("the exec plugin %.100q is not allowed: use a token or a client certificate, or name the plugin in "+
+			"the agent's --allow-exec-plugins", user.Exec.Command)
+	}
+	if u, err := url.Parse(cluster.Server); err != nil || u.Scheme != "https" || u.Hostname() == "" {
+		return errors.New("its server is not an https URL")
+	}
+	return nil
 }

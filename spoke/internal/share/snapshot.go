@@ -2,14 +2,20 @@ package share
 
 import (
 	"cmp"
+	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
@@ -107,4 +113,107 @@ func (s *snapshot) nextSerial() int64 {
 func blindSerial(share *work.Share, now time.Time) int64 {
 	const perSecond = 1024
 	return perSecond * (2 + int64(max(0, now.Sub(share.CreationTimestamp.Time)/time.Second)))
+}
+
+// settle returns the facts that a plan from this snapshot would rest on and that are not confirmed yet. A cache that
+// lacks an object may only be behind, and a loss is final, so it lets the world show only what is confirmed as gone.
+func (s *snapshot) settle(confirmed control.Facts) (open []control.Fact) {
+	sure := func(fact control.Fact) bool {
+		if !confirmed.Has(fact) {
+			open = append(open, fact)
+		}
+		return confirmed.Has(fact)
+	}
+	w := s.world
+
+	// The Ledger may name a revision that the Share stores and the cached Share does not.
+	unstored := sets.New[string]()
+	for record := range s.book.All() {
+		if hash := record.Revision; w.Layouts[hash] == nil && !unstored.Has(hash) {
+			if unstored.Insert(hash); !s.memory.unstored.Has(hash) {
+				sure(control.FactOf[*work.Share](control.KeyOf(w.Share), hash))
+			}
+		}
+	}
+	s.memory.unstored = unstored
+	// A lost page is rebuilt from its pods, but pods that only the cache still has must not bring their replicas back.
+	for _, serial := range s.unrecorded {
+		for _, pod := range w.Pods[serial] {
+			if s.book.Open && !s.book.Covers(serial) {
+				sure(control.FactOf[*corev1.Pod](control.KeyOf(pod), string(pod.UID)))
+			}
+		}
+	}
+	if s.unsettled = len(open) > 0; !s.unsettled {
+		s.settleLosses(sure)
+	}
+	return open
+}
+
+// settleLosses asks about each recorded pod and each node that the cache lacks, and each NotReady node that is about to
+// cost a Claim its replica. What is not confirmed stays unready, and what turns up wakes the keeper again.
+func (s *snapshot) settleLosses(sure func(control.Fact) bool) {
+	w, gone, nodes := s.world, sets.New[types.UID](), map[string]replica.Node{}
+	for _, record := range s.book.Where(func(r *work.Replica) bool { return replica.Kept(r) && !s.present(r) }) {
+		v := w.View(record)
+		for i, pod := range v.Pods {
+			switch uid, name := record.Pods[i].UID, w.PodName(&v, i); {
+			case pod.Scheduled():
+				node := pod.Object.Spec.NodeName
+				seen, doomed := w.Nodes[node].Seen, record.Holder != nil && pod.Cause == replica.NodeNotReady
+				if seen && !doomed {
+					continue
+				}
+				if known := sure(control.FactOf[*corev1.Node](control.Key{Name: node}, "")); !known || !seen {
+					nodes[node] = replica.Node{Gone: known}
+				}
+			case pod.Object != nil || uid == "":
+			case name == "":
+				s.unnamed = append(s.unnamed, record)
+			case sure(control.FactOf[*corev1.Pod](control.Key{Namespace: w.Share.Namespace, Name: name}, string(uid))):
+				gone.Insert(uid)
+			}
+		}
+	}
+	if w.Gone = gone; len(nodes) > 0 {
+		w.Nodes = maps.Clone(w.Nodes)
+		maps.Copy(w.Nodes, nodes)
+	}
+}
+
+// present is a quick test that the cache has every recorded pod of a replica and their nodes, Ready if it is held.
+func (s *snapshot) present(record *work.Replica) bool {
+	pods := s.world.Pods[record.Serial]
+	for _, place := range record.Pods {
+		if place.UID != "" && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return pod.UID == place.UID }) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		node := s.world.Nodes[pod.Spec.NodeName]
+		return pod.Spec.NodeName != "" && (!node.Seen || !node.Ready && record.Holder != nil)
+	})
+}
+
+// confirmUnnamed finds out which pods are gone of the groups whose revision is no longer stored. Their names are unknown,
+// so they cannot be facts, and are listed by label. A pod that someone has taken out of its share counts as gone.
+func (k *Keeper) confirmUnnamed(ctx context.Context, s *snapshot) error {
+	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
+	defer cancel()
+	for _, record := range slices.Compact(s.unnamed) {
+		var pods corev1.PodList
+		name := s.world.Namer.Replica(record.Serial)
+		if err := k.member.Client.List(ctx, &pods, client.InNamespace(s.world.Share.Namespace), client.MatchingLabels{atoll.LabelReplica: name}); err != nil {
+			return fmt.Errorf("list the pods of replica %s: %w", name, err)
+		}
+		for _, place := range record.Pods {
+			if !slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
+				_, placed := replica.RefOf(&pod)
+				return pod.UID == place.UID && placed && replica.Live(&pod)
+			}) {
+				s.world.Gone.Insert(place.UID)
+			}
+		}
+	}
+	return nil
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/setup"
 	"github.com/atoll-dev/atoll/deploy"
-	"github.com/atoll-dev/atoll/pkg/membername"
+	"github.com/atoll-dev/atoll/pkg/names"
 )
 
 type joinOptions struct {
@@ -94,7 +94,7 @@ func (o *joinOptions) check(given func(flag string) bool) error {
 			return fmt.Errorf("--admit-namespaces: %q is not a pattern such as team-*", pattern)
 		}
 	}
-	return membername.Check(o.agent.Member)
+	return names.CheckMember(o.agent.Member)
 }
 
 func (o *joinOptions) join(cmd *cobra.Command, hub *setup.Cluster) (err error) {

@@ -13,7 +13,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/deploy"
-	"github.com/atoll-dev/atoll/pkg/membername"
+	"github.com/atoll-dev/atoll/pkg/names"
 )
 
 // Join makes a Member and its hub namespace, and returns a kubeconfig that reaches only that namespace. The kubeconfig
@@ -42,7 +42,7 @@ func (c *Cluster) Join(ctx context.Context, name, server string) ([]byte, error)
 
 // checkName refuses a name that a member cannot take on this hub.
 func (c *Cluster) checkName(ctx context.Context, name string) error {
-	if err := membername.Check(name); err != nil {
+	if err := names.CheckMember(name); err != nil {
 		return err
 	}
 	if found, err := c.hasCRD(ctx, hubCRD); err != nil {
