@@ -24,18 +24,12 @@ const workers = 16
 
 // New returns the Hub of the cluster that a client reaches. The client must not read from a cache. The gate may be nil.
 func New(env control.Env, c client.Client, gate placement.Gate) *Hub {
-	s := state.New(env)
-	s.Loops = state.Loops{
-		Placement:  control.NewLoop(env, "placement", workers, placement.New(s, gate).Reconcile),
-		Routing:    control.NewLoop(env, "routing", workers, routing.New(s).Reconcile),
-		Members:    control.NewLoop(env, "members", workers, members.New(s).Reconcile),
-		Tombstones: control.NewLoop(env, "tombstones", workers, tombstones.Reconciler{Hub: s}.Reconcile),
-	}
-	h := &Hub{
-		Hub:   s,
-		Feeds: s.Tables(),
-		All:   []*control.Loop{s.Loops.Members, s.Loops.Placement, s.Loops.Routing, s.Loops.Tombstones},
-	}
+	s, loops := state.New(env), &control.Loops{Env: env}
+	s.Loops.Members = loops.Add("members", workers, members.New(s).Reconcile)
+	s.Loops.Placement = loops.Add("placement", workers, placement.New(s, gate).Reconcile)
+	s.Loops.Routing = loops.Add("routing", workers, routing.New(s).Reconcile)
+	s.Loops.Tombstones = loops.Add("tombstones", workers, tombstones.Reconciler{Hub: s}.Reconcile)
+	h := &Hub{Hub: s, Feeds: s.Tables(), All: loops.All}
 	for _, feed := range h.Feeds {
 		feed.Connect(c)
 	}

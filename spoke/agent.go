@@ -1,6 +1,9 @@
 package spoke
 
 import (
+	"fmt"
+	"path"
+
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -58,7 +61,14 @@ func (a *Agent) OnHang(resetMember, resetHub func()) {
 type Config = cluster.Config
 
 // CheckPatterns returns an error for the first pattern that cannot be used in Config.Admit.
-func CheckPatterns(patterns []string) error { return cluster.CheckPatterns(patterns) }
+func CheckPatterns(patterns []string) error {
+	for _, pattern := range patterns {
+		if _, err := path.Match(pattern, ""); err != nil {
+			return fmt.Errorf("%q is not a pattern: use a name, with * and ? as wildcards, such as team-*", pattern)
+		}
+	}
+	return nil
+}
 
 // Summarize returns the node groups and omitted label keys that an agent would report for these nodes and pods.
 func Summarize(nodes []*corev1.Node, pods []*corev1.Pod) ([]work.NodeGroup, []string) {

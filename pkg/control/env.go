@@ -81,6 +81,14 @@ func Due(deadline, now time.Time, wakeAt *time.Time) bool {
 	return true
 }
 
+// OneIf returns 1 for true and 0 for false, to count or to sort by a condition.
+func OneIf(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
 // Wrap says what was being done when an error came. It returns nil if none did.
 func Wrap(err error, doing string, names ...any) error {
 	if err == nil {

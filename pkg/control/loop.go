@@ -39,11 +39,6 @@ type Loop struct {
 	pending []Key
 }
 
-// NewLoop returns a Loop that keeps its wake-ups until it has a Queue.
-func NewLoop(env Env, name string, workers int, pass Pass) *Loop {
-	return &Loop{Name: name, Workers: workers, pass: pass, clock: env.Clock}
-}
-
 // Attach gives the Loop its Queue. Call it once the tables that the Loop reads are synced.
 func (l *Loop) Attach(q Queue) {
 	l.mu.Lock()
@@ -86,8 +81,8 @@ type Loops struct {
 	All []*Loop
 }
 
-// Add returns a new Loop.
+// Add returns a new Loop, which keeps its wake-ups until it has a Queue.
 func (l *Loops) Add(name string, workers int, pass Pass) *Loop {
-	l.All = append(l.All, NewLoop(l.Env, name, workers, pass))
+	l.All = append(l.All, &Loop{Name: name, Workers: workers, pass: pass, clock: l.Env.Clock})
 	return l.All[len(l.All)-1]
 }

@@ -7,6 +7,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 var hubReachableDesc = gauge("atoll_agent_hub_reachable", "1 while the agent's heartbeats reach the hub.")
@@ -79,7 +80,7 @@ func (a *Agent) Collect(ch chan<- prometheus.Metric) {
 	for _, share := range a.tables.Shares.List() {
 		pools[types.NamespacedName{Namespace: share.Namespace, Name: share.Spec.Pool.Name}] = true
 	}
-	emit(ch, hubReachableDesc, flag(a.tables.HubReachable()))
+	emit(ch, hubReachableDesc, control.OneIf(a.tables.HubReachable()))
 	a.claims.collect(ch, pools)
 	a.recoveries.Collect(ch)
 	a.preemptions.Collect(ch)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/utils/clock"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 var (
@@ -81,7 +82,7 @@ func (h *hub) Describe(ch chan<- *prometheus.Desc) {
 
 func (h *hub) Collect(ch chan<- prometheus.Metric) {
 	active := h.Pools.Synced() && h.Claims.Synced() && h.Members.Synced()
-	emit(ch, hubActiveDesc, flag(active))
+	emit(ch, hubActiveDesc, control.OneIf(active))
 	if !active {
 		return
 	}
@@ -113,8 +114,8 @@ func collectPool(ch chan<- prometheus.Metric, pool *atoll.Pool) {
 	s := &pool.Status
 	progressing := meta.FindStatusCondition(s.Conditions, atoll.ConditionProgressing)
 	stalled := meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionStalled) || progressing != nil && progressing.Reason == atoll.ReasonRolloutStalled
-	emit(ch, poolReadyDesc, flag(meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionReady)), pool.Namespace, pool.Name)
-	emit(ch, poolStalledDesc, flag(stalled), pool.Namespace, pool.Name)
+	emit(ch, poolReadyDesc, control.OneIf(meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionReady)), pool.Namespace, pool.Name)
+	emit(ch, poolStalledDesc, control.OneIf(stalled), pool.Namespace, pool.Name)
 	emit(ch, poolDesiredDesc, s.DesiredReplicas, pool.Namespace, pool.Name)
 	emit(ch, poolUnplacedDesc, s.UnplacedReplicas, pool.Namespace, pool.Name)
 	var total counts
@@ -128,7 +129,7 @@ func collectPool(ch chan<- prometheus.Metric, pool *atoll.Pool) {
 
 func (h *hub) collectMember(ch chan<- prometheus.Metric, member *atoll.Member, replicas counts) {
 	s := &member.Status
-	emit(ch, connectedDesc, flag(meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionConnected)), member.Name)
+	emit(ch, connectedDesc, control.OneIf(meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionConnected)), member.Name)
 	emit(ch, nodesDesc, s.ReadyNodes, member.Name, "ready")
 	emit(ch, nodesDesc, max(0, s.Nodes-s.ReadyNodes), member.Name, "not_ready")
 	emit(ch, orphansDesc, len(s.Orphans), member.Name)

@@ -42,13 +42,6 @@ func emit[N int | int32 | float64](ch chan<- prometheus.Metric, desc *prometheus
 	ch <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 }
 
-func flag(set bool) int {
-	if set {
-		return 1
-	}
-	return 0
-}
-
 // counter starts every series at zero, or increase() would miss each one's first event.
 func counter(name, help, label string, values []string) *prometheus.CounterVec {
 	vec := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})

@@ -16,7 +16,7 @@ func (c *wakeCounter) AddAfter(control.Key, time.Duration) { *c++ }
 
 func TestRoutingIsWokenWhenAMemberFallsOverdueAndWhenItAnswersAgain(t *testing.T) {
 	hub, wakes := state.New(control.RealEnv(nil)), new(wakeCounter)
-	loop := func() *control.Loop { return control.NewLoop(hub.Env, "", 1, nil) }
+	loop := func() *control.Loop { return (&control.Loops{Env: hub.Env}).Add("", 1, nil) }
 	hub.Loops = state.Loops{Placement: loop(), Routing: loop(), Tombstones: loop()}
 	hub.Loops.Routing.Attach(wakes)
 	r := New(hub)

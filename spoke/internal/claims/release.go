@@ -40,12 +40,7 @@ func (r releaser) release(ctx context.Context, share *work.Share, store *ledger.
 	}
 	records := book.Where(func(record *work.Replica) bool { return record.Holder != nil && record.Holder.Routed == r.routed })
 	holders, now := byUID(r.dir.claims(share)), r.member.Env.Clock.Now()
-	var missing []*work.Replica
-	for _, record := range records {
-		if holders[record.Holder.UID] == nil {
-			missing = append(missing, record)
-		}
-	}
+	missing := slices.DeleteFunc(slices.Clone(records), func(record *work.Replica) bool { return holders[record.Holder.UID] != nil })
 	var changes []ledger.Change
 	if r.routed && r.hub.Orphan(share) {
 		// What an orphan's routes held stays, but not what they had given up before they vanished.

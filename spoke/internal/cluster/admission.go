@@ -17,7 +17,7 @@ import (
 // Creating a Pool is the right to create pods on the members, so each member says for itself where that holds.
 func (m *Member) NotAdmitted(namespace string) *work.Obstacle {
 	matches := func(pattern string) bool {
-		matched, _ := path.Match(pattern, namespace) // CheckPatterns has refused bad ones.
+		matched, _ := path.Match(pattern, namespace) // The command line has refused bad ones.
 		return matched
 	}
 	var remedy string
@@ -35,14 +35,4 @@ func (m *Member) NotAdmitted(namespace string) *work.Obstacle {
 // NewObstacle returns an Obstacle that fits its schema.
 func NewObstacle(reason, message string, ceiling int) *work.Obstacle {
 	return &work.Obstacle{Reason: reason, Message: names.Clip(message, work.MaxMessageLength), Ceiling: ptr.To(work.Count(ceiling))}
-}
-
-// CheckPatterns returns an error for the first pattern that cannot be used in Config.Admit.
-func CheckPatterns(patterns []string) error {
-	for _, pattern := range patterns {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%q is not a pattern: use a name, with * and ? as wildcards, such as team-*", pattern)
-		}
-	}
-	return nil
 }

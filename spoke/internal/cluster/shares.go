@@ -42,13 +42,8 @@ func (m *Member) Siblings(share *work.Share) []*work.Share {
 
 // Precedence orders siblings by their right to new Claims, the least first: closing ones, then by rank, and then by age.
 func Precedence(a, b *work.Share) int {
-	open := func(s *work.Share) int {
-		if s.Spec.Closing {
-			return 0
-		}
-		return 1
-	}
-	return cmp.Or(open(a)-open(b), cmp.Compare(a.Spec.Rank, b.Spec.Rank), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	closing := control.OneIf(b.Spec.Closing) - control.OneIf(a.Spec.Closing)
+	return cmp.Or(closing, cmp.Compare(a.Spec.Rank, b.Spec.Rank), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
 // PerShare holds one package's state for each Share. It goes with the Share, and one of the same name inherits nothing.

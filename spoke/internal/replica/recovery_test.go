@@ -30,12 +30,12 @@ func TestEachPolicyReplacesItsOwnReach(t *testing.T) {
 		attempts []int32
 	}{
 		"None refills the one pod":           {atoll.RecoveryNone, rt.Terminate, replica.Repair, []int32{0, 0, 0, 1, 0}},
-		"None leaves a restart alone":        {atoll.RecoveryNone, rt.Crash, replica.Keep, []int32{0, 0, 0, 0, 0}},
+		"None leaves a restart alone":        {atoll.RecoveryNone, crash, replica.Keep, []int32{0, 0, 0, 0, 0}},
 		"None refills an idle pod that ends": {atoll.RecoveryNone, succeed, replica.Repair, []int32{0, 0, 0, 1, 0}},
 		"RoleRecreate takes the instance":    {atoll.RecoveryRoleRecreate, rt.Terminate, replica.Repair, []int32{0, 0, 1, 1, 0}},
-		"RoleRecreate acts on a restart":     {atoll.RecoveryRoleRecreate, rt.Crash, replica.Repair, []int32{0, 0, 1, 1, 0}},
+		"RoleRecreate acts on a restart":     {atoll.RecoveryRoleRecreate, crash, replica.Repair, []int32{0, 0, 1, 1, 0}},
 		"GroupRecreate takes the replica":    {atoll.RecoveryGroupRecreate, rt.Terminate, replica.Lose, []int32{1, 1, 1, 1, 1}},
-		"GroupRecreate acts on a restart":    {atoll.RecoveryGroupRecreate, rt.Crash, replica.Lose, []int32{1, 1, 1, 1, 1}},
+		"GroupRecreate acts on a restart":    {atoll.RecoveryGroupRecreate, crash, replica.Lose, []int32{1, 1, 1, 1, 1}},
 		"a pod that is only unready stays":   {atoll.RecoveryGroupRecreate, rt.Unready, replica.Keep, []int32{0, 0, 0, 0, 0}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -63,7 +63,7 @@ func TestDeathsOfAnEarlierAttemptDoNotCount(t *testing.T) {
 	rt.Terminate(s.Pods[0][0])
 	r = decideOn(s, r).Record
 
-	rt.Crash(s.Pods[0][1])
+	crash(s.Pods[0][1])
 	if d := decideOn(s, r); d.Outcome != replica.Keep {
 		t.Errorf("the old worker's death caused outcome %d", d.Outcome)
 	}
@@ -73,7 +73,7 @@ func TestARestartIsGivenItsGracePeriod(t *testing.T) {
 	s := rt.New(rt.Single(), 1)
 	s.Share.Spec.Recovery = atoll.Recovery{Policy: atoll.RecoveryGroupRecreate, GracePeriod: &metav1.Duration{Duration: time.Minute}}
 	r := s.Add(1)
-	rt.Crash(s.Pods[0][0])
+	crash(s.Pods[0][0])
 
 	d := decideOn(s, r)
 	if d.Outcome != replica.Keep || !d.WakeAt.Equal(rt.Now.Add(time.Minute)) {
@@ -95,11 +95,11 @@ func TestTimeouts(t *testing.T) {
 		want    string
 	}{
 		"unready past the timeout":         {rt.Unready, true, nil, replica.CauseTimeout},
-		"a crash loop under None":          {rt.Crash, true, nil, ""},
+		"a crash loop under None":          {crash, true, nil, ""},
 		"slow to start, with no limit":     {rt.Unready, false, nil, ""},
 		"slow to start, past its limit":    {rt.Unready, false, &metav1.Duration{Duration: time.Hour}, replica.CauseStartupTimeout},
 		"slow to start, within its limit":  {rt.Unready, false, &metav1.Duration{Duration: 2 * time.Hour}, ""},
-		"proven, so not held to the limit": {rt.Crash, true, &metav1.Duration{Duration: time.Second}, ""},
+		"proven, so not held to the limit": {crash, true, &metav1.Duration{Duration: time.Second}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := rt.New(rt.Single(), 1)
@@ -160,4 +160,13 @@ func TestGroupsThatKeepGivingUpTogetherReturnFarApart(t *testing.T) {
 	if spread := slices.MaxFunc(returns, time.Time.Compare).Sub(slices.MinFunc(returns, time.Time.Compare)); spread < time.Minute {
 		t.Errorf("they all return within %s", spread)
 	}
+}
+
+// crash restarts a pod's container, which exited with code 3, and leaves the pod not Ready.
+func crash(pod *corev1.Pod) {
+	rt.Unready(pod)
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
+		Name: "main", RestartCount: replica.Restarts(pod) + 1,
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3, Reason: "Error"}},
+	}}
 }

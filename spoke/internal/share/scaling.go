@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // idleReplica is a replica that nobody holds.
@@ -36,7 +37,7 @@ func resize(idle []idleReplica, want int, budget work.Budget) resizing {
 			continue
 		}
 		staying = append(staying, r)
-		ready, outdated = ready+oneIf(r.Ready), outdated+oneIf(r.Outdated)
+		ready, outdated = ready+control.OneIf(r.Ready), outdated+control.OneIf(r.Outdated)
 	}
 	if len(staying) == want && outdated == 0 && len(leaving) == 0 {
 		return resizing{}
@@ -51,11 +52,11 @@ func resize(idle []idleReplica, want int, budget work.Budget) resizing {
 				return false
 			}
 			plan.Remove = append(plan.Remove, r.Serial)
-			total, ready, outdated = total-1, ready-oneIf(r.Ready), outdated-oneIf(r.Outdated)
+			total, ready, outdated = total-1, ready-control.OneIf(r.Ready), outdated-control.OneIf(r.Outdated)
 			return true
 		})
 	}
-	limit := func() int { return want + oneIf(outdated > 0)*int(budget.Surge) }
+	limit := func() int { return want + control.OneIf(outdated > 0)*int(budget.Surge) }
 
 	if budget != (work.Budget{}) {
 		removeWhile(func(r idleReplica) bool { return r.Outdated && (!r.Ready || ready > want-int(budget.Unavailable)) })
@@ -81,16 +82,9 @@ func resize(idle []idleReplica, want int, budget work.Budget) resizing {
 //  4. then the newest.
 func removalOrder(a, b idleReplica) int {
 	return cmp.Or(
-		oneIf(a.Ready)-oneIf(b.Ready),
-		oneIf(a.Running)-oneIf(b.Running),
-		oneIf(b.Outdated)-oneIf(a.Outdated),
+		control.OneIf(a.Ready)-control.OneIf(b.Ready),
+		control.OneIf(a.Running)-control.OneIf(b.Running),
+		control.OneIf(b.Outdated)-control.OneIf(a.Outdated),
 		cmp.Compare(b.Serial, a.Serial),
 	)
-}
-
-func oneIf(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // parse reads one replica from each letter, oldest first: n is new and o outdated, c is on a cordoned node, and a
@@ -52,7 +53,7 @@ func TestARolloutStaysWithinItsBudgetAndEnds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.IntRange(1, 20).Draw(t, "want")
 		budget := work.Budget{Unavailable: rapid.Int32Range(0, 3).Draw(t, "unavailable")}
-		budget.Surge = rapid.Int32Range(int32(oneIf(budget.Unavailable == 0)), 3).Draw(t, "surge")
+		budget.Surge = rapid.Int32Range(int32(control.OneIf(budget.Unavailable == 0)), 3).Draw(t, "surge")
 		idle := parse(string(slices.Repeat([]byte("O"), want)))
 		serial := int64(want)
 		for step := 0; len(idle) != want || slices.ContainsFunc(idle, func(r idleReplica) bool { return r.Outdated || !r.Ready }); step++ {
@@ -63,7 +64,7 @@ func TestARolloutStaysWithinItsBudgetAndEnds(t *testing.T) {
 			}
 			ready := 0
 			for _, r := range idle {
-				ready += oneIf(r.Ready)
+				ready += control.OneIf(r.Ready)
 			}
 			if ready < want-int(budget.Unavailable) || len(idle) > want+int(budget.Surge) || step > 4*want {
 				t.Fatalf("step %d has %d replicas, %d Ready", step, len(idle), ready)

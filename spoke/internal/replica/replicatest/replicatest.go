@@ -1,5 +1,4 @@
 // Package replicatest builds shares, records and pods for tests of the agent's decisions.
-// It is not part of Atoll's Go API.
 package replicatest
 
 import (
@@ -104,15 +103,6 @@ func Terminate(pod *corev1.Pod) { pod.DeletionTimestamp = &metav1.Time{Time: Now
 // Unready takes away a pod's Ready condition.
 func Unready(pod *corev1.Pod) {
 	pod.Status.Conditions = slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady })
-}
-
-// Crash restarts a pod's container, which exited with code 3, and leaves the pod not Ready.
-func Crash(pod *corev1.Pod) {
-	Unready(pod)
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{
-		Name: "main", RestartCount: replica.Restarts(pod) + 1,
-		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3, Reason: "Error"}},
-	}}
 }
 
 // Unschedule makes a pod one that the scheduler has found no node for.
