@@ -19,6 +19,9 @@ import (
 // A change in room concerns every Pool on a member. Those that have all their replicas placed look at it only this often.
 const roomPace = 2 * time.Second
 
+// Changes to the Claims that wait for a Pool share a pass of its placement if they come within linePace.
+const linePace = 20 * time.Millisecond
+
 // wakeups says which loops each change to a table concerns.
 type wakeups struct{ *state.Hub }
 
@@ -32,6 +35,9 @@ func (w wakeups) register() {
 		for _, claim := range []*atoll.Claim{old, cur} {
 			if claim != nil {
 				w.Loops.Routing.Wake(state.PoolOf(claim))
+			}
+			if state.Waits(claim) {
+				w.Loops.Placement.WakeAfter(state.PoolOf(claim), linePace)
 			}
 		}
 	})

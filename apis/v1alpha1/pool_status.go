@@ -74,12 +74,28 @@ type PoolMember struct {
 	// Lost replicas are on nodes that are NotReady, or were last seen before the member fell silent.
 	// +optional
 	Lost int32 `json:"lost,omitempty"`
+	// Allowance is Atoll's own record of the member's part of the Pool's limit on claimed replicas.
+	// +optional
+	Allowance Allowance `json:"allowance,omitzero"`
 	// Reason says why the member holds less than it otherwise would.
 	// +optional
 	Reason string `json:"reason,omitempty"`
 	// Message gives the reason in full, with the remedy.
 	// +optional
 	Message string `json:"message,omitempty"`
+}
+
+// Allowance is a member's part of a Pool's limit on claimed replicas.
+type Allowance struct {
+	// Replicas is the most that a bind may leave claimed on the member.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// Reserved is what no other member may be allowed. It stays above replicas until the member has acknowledged a fall.
+	// +optional
+	Reserved int32 `json:"reserved"`
+	// Epoch rises with each fall.
+	// +optional
+	Epoch int64 `json:"epoch"`
 }
 
 // Move records that replicas left one member for another.

@@ -13,7 +13,8 @@ type division struct {
 	spec    *atoll.PoolSpec
 	seed    string
 	members []candidate
-	size    int32
+	// limit is the most replicas that the Pool may have, and size how many it is to have now.
+	limit, size int32
 
 	scratch []divide.Member
 }
@@ -70,32 +71,48 @@ func (d *division) setTargets(shares []int32) {
 	}
 }
 
-// fit makes the targets add up to the size, as far as floors and room allow, and moves nothing.
+// fit raises each target to its demand floor, and then makes the targets add up to the size, as far as floors and room allow.
 func (d *division) fit() {
-	if d.sum(target) > d.size {
-		d.shrink()
+	pulled := false
+	for i := range d.members {
+		c := &d.members[i]
+		c.target, pulled = max(c.target, c.Floor), pulled || c.Floor > c.target
+	}
+	if d.sum(target) <= d.size {
+		d.distrustUnproven()
+		d.grow()
 		return
 	}
-	d.distrustUnproven()
-	d.grow()
+	shares := d.shrunk(pulled)
+	for i := range d.members {
+		if c := &d.members[i]; pulled && shares[i] < c.target {
+			c.gaveFor = atoll.ReasonClaimWaiting
+		}
+	}
+	d.setTargets(shares)
 }
 
-func (d *division) shrink() {
-	if d.sum((*candidate).keeps) <= d.size {
-		d.setTargets(d.byRulesOrLast(d.size, func(c *candidate) (int32, int32) { return c.keeps(), c.target }))
-	} else {
-		d.setTargets(d.evenly(d.size, func(c *candidate) (int32, int32) { return c.floor, c.keeps() }))
+// shrunk returns the targets with the excess taken off. Minimums are kept if they can be, and demand floors always.
+// Replicas that are pulled to a waiting Claim come only from where they are not pinned.
+func (d *division) shrunk(pulled bool) []int32 {
+	keeps := func(c *candidate) int32 { return max(c.Floor, min(c.target, c.minimum)) }
+	switch {
+	case pulled && d.sum(d.kept) <= d.size:
+		return d.byRulesOrLast(d.size, func(c *candidate) (int32, int32) { return d.kept(c), c.target })
+	case d.sum(keeps) <= d.size:
+		return d.byRulesOrLast(d.size, func(c *candidate) (int32, int32) { return keeps(c), c.target })
+	default:
+		return d.evenly(d.size, func(c *candidate) (int32, int32) { return c.Floor, keeps(c) })
 	}
 }
 
-// grow gives what is missing, in turn: to members whose Claims wait, to members below their minimum, to all within
-// their room, and to elastic members beyond it.
+// grow gives what is missing, in turn: to members below their minimum, to all within their room, and to elastic
+// members beyond it.
 func (d *division) grow() {
 	for _, step := range []struct {
 		divide func(int32, bounds) []int32
 		limit  func(*candidate) int32
 	}{
-		{d.evenly, (*candidate).needs},
 		{d.evenly, func(c *candidate) int32 { return min(c.minimum, c.reach) }},
 		{d.byRules, func(c *candidate) int32 { return c.fits }},
 		{d.byRules, func(c *candidate) int32 { return c.reach }},
@@ -124,54 +141,15 @@ func (c *candidate) rejectsTemplate() bool {
 	return blocked && slices.Contains([]string{atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonPodRefused}, c.seen.Obstacle.Reason)
 }
 
-// feedStarved moves idle replicas to members whose Claims have starved.
-func (d *division) feedStarved() {
-	wants := func(c *candidate) int32 { return max(c.target, min(c.floor+c.starved, c.reach)) }
-	wanted := d.sum(wants) - d.sum(target)
-	if wanted == 0 {
-		return
-	}
-	if moved := min(wanted, d.sum((*candidate).spare)); moved > 0 {
-		d.move(moved, atoll.ReasonClaimWaiting, func(c *candidate) int32 { return c.target - c.spare() }, wants)
-		return
-	}
-
-	// Together Claims on two members can each sit on replicas that the other lacks. The first that can be made whole is.
-	hoard := func(c *candidate) int32 {
-		if wants(c) == c.target || !c.observed() {
-			return 0
-		}
-		return min(int32(c.seen.Available), c.target-max(c.floor, min(c.minimum, c.target)))
-	}
-	hoarded := d.sum(hoard)
-	for i := range d.members {
-		taker := &d.members[i]
-		if lack := wants(taker) - taker.target; hoard(taker) > 0 && lack <= hoarded-hoard(taker) && wants(taker) == taker.floor+taker.starved {
-			d.move(lack, atoll.ReasonClaimWaiting, func(c *candidate) int32 {
-				if c == taker {
-					return c.target
-				}
-				return c.target - hoard(c)
-			}, func(c *candidate) int32 {
-				if c == taker {
-					return wants(c)
-				}
-				return c.target
-			})
-			return
-		}
-	}
-}
-
 // move takes n replicas from members, down to their low marks, and gives them to members, up to their high marks.
-func (d *division) move(n int32, reason string, low, high func(*candidate) int32) {
+func (d *division) move(n int32, low, high func(*candidate) int32) {
 	total := d.sum(target)
 	after := d.byRulesOrLast(total-n, func(c *candidate) (int32, int32) { return low(c), c.target })
 	raised := d.byRulesOrLast(total+n, func(c *candidate) (int32, int32) { return c.target, high(c) })
 	for i := range d.members {
 		c := &d.members[i]
 		if after[i] < c.target {
-			c.gaveFor = reason
+			c.gaveFor = atoll.ReasonRebalanced
 		}
 		c.target = after[i] + raised[i] - c.target
 	}
@@ -188,7 +166,7 @@ func (d *division) retain() {
 		case c.Health.Connected && c.observed():
 			return min(c.target, c.working())
 		default:
-			return min(c.target, c.floor)
+			return min(c.target, c.claimed)
 		}
 	})
 	excess := func(c *candidate) int32 {

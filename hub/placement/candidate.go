@@ -9,6 +9,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/internal/line"
 	"github.com/atoll-dev/atoll/hub/internal/room"
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
@@ -48,11 +49,14 @@ type candidate struct {
 	pull   int64
 	spread string
 
-	// floor and ceiling bound its share by facts. It may grow to fits by the estimate of its room, and to reach if it is elastic.
-	floor, ceiling, fits, reach int32
-	// waiting and starved are what its Claims lack, if it can be given more.
-	waiting, starved int32
-
+	// claimed and ceiling bound its share by facts. It may grow to fits by the estimate of its room, and to reach if it
+	// is elastic. limit is the largest Claim that may wait there.
+	claimed, ceiling, fits, reach, limit int32
+	// Share is what follows for it from serving the Pool's line.
+	line.Share
+	// allowance is for the Pool's status, and ordered for its PoolShard.
+	allowance atoll.Allowance
+	ordered   *work.Allowance
 	// target is the share that it should end with, and replicas what it is ordered to keep for now.
 	target, replicas int32
 	// gaveFor is why its target was lowered for another member's sake.
@@ -154,11 +158,11 @@ func (c *candidate) chooseRevision(s *Snapshot, spare *work.Revision) (err error
 	return err
 }
 
-// bound sets the member's floor and ceilings, and its target within them.
+// bound sets the member's ceilings, and its target within them.
 func (c *candidate) bound(spec *atoll.PoolSpec) {
 	last := c.memory.Target
 	if c.Spec.Drain != atoll.DrainForce && !c.Health.ClaimsLost(&spec.Failover) {
-		c.floor = min(int32(c.seen.Claimed), unlimited)
+		c.claimed = c.held()
 	}
 	c.ceiling = c.maximum
 	if limit, blocked := c.blocked(); blocked && spec.Failover.Disabled && c.seen.Obstacle.Reason != atoll.ReasonNamespaceNotAdmitted {
@@ -173,8 +177,8 @@ func (c *candidate) bound(spec *atoll.PoolSpec) {
 	case leaving, failed:
 		c.ceiling = 0
 	}
-	c.ceiling = max(c.ceiling, c.floor)
-	c.target = min(max(last, c.floor), c.ceiling)
+	c.ceiling = max(c.ceiling, c.claimed)
+	c.target = min(max(last, c.claimed), c.ceiling)
 
 	c.fits, c.reach, c.pull = c.target, c.target, int64(c.weight)
 	if c.stance != open {
@@ -185,7 +189,6 @@ func (c *candidate) bound(spec *atoll.PoolSpec) {
 	if c.reach = c.fits; c.Spec.Elastic {
 		c.reach = c.ceiling
 	}
-	c.waiting, c.starved = min(int32(c.seen.Waiting), unlimited), min(int32(c.seen.Starved), int32(c.seen.Waiting), unlimited)
 	if spec.Placement.GetStrategy() == atoll.StrategyCapacity {
 		c.pull *= int64(max(1, capacity))
 	}
@@ -218,16 +221,19 @@ func (c *candidate) observed() bool {
 // working counts the replicas that need no replacement: those that are Ready, and those that Claims hold.
 func (c *candidate) working() int32 { return int32(max(c.seen.Ready, c.seen.Available+c.seen.Claimed)) }
 
-// needs is the share that covers the member's Claims, those that wait included, as far as it can have it.
-func (c *candidate) needs() int32 { return min(c.floor+c.waiting, c.reach) }
+// held returns how many replicas the member reports as claimed. Its Line and its other counts are of different moments.
+func (c *candidate) held() int32 {
+	held := c.seen.Claimed
+	if c.seen.Line != nil {
+		held = max(held, c.seen.Line.Claimed)
+	}
+	return min(int32(held), unlimited)
+}
 
-// keeps is the part of its target that the member does not give to others.
-func (c *candidate) keeps() int32 { return min(c.target, max(c.needs(), c.minimum)) }
-
-// spare is how many idle replicas the member could give to another.
-func (c *candidate) spare() int32 {
-	if !c.Health.Connected {
+// waiting returns how many more replicas the member's Claims ask for, if it can be given any.
+func (c *candidate) waiting() int32 {
+	if c.stance != open {
 		return 0
 	}
-	return c.target - c.keeps()
+	return min(int32(c.seen.Waiting), unlimited)
 }

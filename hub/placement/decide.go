@@ -37,17 +37,12 @@ func Decide(s Snapshot) Plan {
 	p.members, p.barred = s.candidates()
 	p.prepare()
 
-	var claimed, waiting int64
-	for i := range p.members {
-		claimed, waiting = claimed+int64(p.members[i].floor), waiting+int64(p.members[i].waiting)
-	}
 	if s.Pool.DeletionTimestamp == nil {
-		p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, claimed, waiting, s.History, s.Now)
-		if waiting > 0 {
-			// Idle replicas that a member keeps for its minimum are of no use to a Claim that waits on another.
-			kept := p.sum(func(c *candidate) int32 { return max(c.needs(), c.keeps()) })
-			p.size = max(p.size, min(kept, sizing.Max(p.spec)))
-		}
+		p.limit = sizing.Max(p.spec)
+		demand := p.findDemand()
+		claimed, waiting := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum((*candidate).waiting)
+		p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(claimed), int64(waiting), s.History, s.Now)
+		p.size = max(p.size, demand)
 	}
 	p.assign()
 	p.order()
@@ -77,6 +72,7 @@ func (p *planner) prepare() {
 		}
 		p.templateErr = cmp.Or(p.templateErr, c.chooseRevision(p.Snapshot, spare))
 		c.bound(p.spec)
+		c.Floor, c.memory.Cramped = c.claimed, false
 		if c.target < c.memory.Target {
 			c.memory.Owed, c.memory.Policy = true, cmp.Or(c.memory.Policy, p.Compiled.policy())
 		}
@@ -86,20 +82,19 @@ func (p *planner) prepare() {
 // assign works out each member's target, and what it keeps meanwhile.
 func (p *planner) assign() {
 	p.fit()
-	if !p.spec.Failover.Disabled {
-		p.feedStarved()
-	}
 	if rules := p.Compiled.Rules; rules != nil {
 		p.WakeAt = control.Earliest(p.WakeAt, p.rebalance(rules.policy, p.Now))
 	}
 	p.retain()
+	if p.Pool.DeletionTimestamp == nil {
+		p.allow()
+	}
 }
 
 // order turns the targets into PoolShards.
 func (p *planner) order() {
 	steps := rollout.Plan(&p.spec.Rollout, p.seed, p.rolloutMembers())
-	maxSize := sizing.Max(p.spec)
-	claimed, spare := p.sum(func(c *candidate) int32 { return c.floor }), p.sum((*candidate).spare)
+	claimed, kept := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum(p.kept)
 	nowhere := p.sum(target) < p.size && !slices.ContainsFunc(p.members, func(c candidate) bool { return c.stance == open })
 	common := commonOrder(p.Pool)
 
@@ -109,7 +104,7 @@ func (p *planner) order() {
 		case c.Shard != nil && c.Shard.DeletionTimestamp != nil:
 			// A tombstone waits for its Claims, which a forced drain must still be able to end.
 			spec := *c.order
-			spec.Evict = c.Spec.Drain == atoll.DrainForce
+			spec.Evict, spec.Allowance = c.Spec.Drain == atoll.DrainForce, cmp.Or(c.ordered, spec.Allowance)
 			p.write(c, &spec)
 			continue
 		case c.Shard != nil && (p.Pool.DeletionTimestamp != nil || p.departed(c, nowhere)):
@@ -124,10 +119,9 @@ func (p *planner) order() {
 		if c.wanted != nil && (c.Shard == nil || steps[i].Update || c.current()) {
 			spec.Revision = c.wanted.Revision
 		}
-		spec.Limit, spec.Placement.Cramped = c.limit(maxSize)
-		pullable := spare > c.spare() && !p.spec.Failover.Disabled
-		spec.Exhausted = c.target >= c.reach || p.size >= maxSize && !pullable
-		spec.Overfull = claimed > maxSize || c.stance == leaving || c.floor > c.maximum
+		spec.Limit, spec.Allowance = c.limit, c.ordered
+		spec.Exhausted = c.target >= min(c.reach, p.limit-kept+p.kept(c))
+		spec.Overfull = claimed > p.limit || c.stance == leaving || c.claimed > c.maximum
 		spec.Evict, spec.Elastic, spec.MemberLabels = c.Spec.Drain == atoll.DrainForce, c.Spec.Elastic, c.Labels
 		spec.Placement.Target, spec.Placement.Tier, spec.Placement.Weight = c.target, c.tier, c.weight
 		spec.Placement.Closed = c.departs || c.stance == leaving || c.reason == atoll.ReasonNotSelected
@@ -178,20 +172,6 @@ func (p *planner) departed(c *candidate, nowhere bool) bool {
 // current reports whether the member has been given the revision that it should run.
 func (c *candidate) current() bool {
 	return c.Shard == nil || c.wanted == nil || c.order.Revision.Hash == c.wanted.Revision.Hash
-}
-
-// limit returns the most that the member's share could grow to. A Claim that sits on idle replicas and needs more than
-// the member has room for lowers it to that room, which makes the Claim Unsatisfiable until there is more.
-func (c *candidate) limit(maxSize int32) (limit int32, cramped bool) {
-	limit = min(maxSize, c.maximum)
-	switch {
-	case c.starved > 0 && c.seen.Available > 0 && c.target >= c.reach && c.floor+c.starved > c.reach && c.reach < limit:
-		return c.reach, true
-	case c.memory.Cramped && max(c.order.Limit, c.reach) < limit:
-		return max(c.order.Limit, c.reach), true
-	default:
-		return limit, false
-	}
 }
 
 func (p *planner) rolloutMembers() []rollout.Member {

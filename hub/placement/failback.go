@@ -17,7 +17,7 @@ func (d *division) fairShares() []int32 {
 	fresh := division{spec: d.spec, seed: d.seed, size: d.sum(target), members: slices.Clone(d.members), scratch: d.scratch}
 	for i := range fresh.members {
 		if c := &fresh.members[i]; c.Health.Connected {
-			c.target = min(c.target, c.needs())
+			c.target = min(c.target, c.Floor)
 		}
 	}
 	fresh.grow()
@@ -116,7 +116,7 @@ func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
 		low[c] = min(c.target, fair[i])
 		spare += c.target - low[c]
 	}
-	d.move(min(due, spare, max(1, d.size/stepDivisor)), atoll.ReasonRebalanced,
+	d.move(min(due, spare, max(1, d.size/stepDivisor)),
 		func(c *candidate) int32 { return low[c] }, func(c *candidate) int32 { return high[c] })
 	return wakeAt
 }

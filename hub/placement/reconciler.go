@@ -106,6 +106,7 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 	if obj := r.Namespaces.Get(control.Key{Name: pool.Namespace}); obj != nil {
 		namespace = labels.Merge(obj.Labels, nil)
 	}
+	s.Waiting = r.WaitingOfPool.Get(control.KeyOf(pool).String())
 	own := map[string]*work.PoolShard{}
 	for _, shard := range r.shards(pool) {
 		own[shard.Namespace] = shard

@@ -15,10 +15,17 @@ import (
 // fields are spelled out, and a test fails if one is missing.
 func sameSpec(a, b *work.PoolShardSpec) bool {
 	return a.Replicas == b.Replicas && a.Placement == b.Placement && a.Removes == b.Removes && a.Pool == b.Pool &&
-		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit &&
+		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && sameAllowance(a.Allowance, b.Allowance) &&
 		a.Exhausted == b.Exhausted && a.Overfull == b.Overfull && a.Evict == b.Evict && a.Elastic == b.Elastic &&
 		sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
 		a.Revision.Hash == b.Revision.Hash && a.Revision.Grouped == b.Revision.Grouped && slices.EqualFunc(a.Revision.Roles, b.Revision.Roles, sameRole)
+}
+
+func sameAllowance(a, b *work.Allowance) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Replicas == b.Replicas && a.Epoch == b.Epoch && ptr.Equal(a.Cutoff, b.Cutoff) && slices.Equal(a.Yield, b.Yield)
 }
 
 func sameRecovery(a, b *atoll.Recovery) bool {

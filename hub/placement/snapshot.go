@@ -2,11 +2,14 @@
 //
 // A division starts from the last one and changes as little as it must:
 //
-//  1. A share is kept between its floor, the claimed replicas, and its ceiling. Only facts lower a ceiling: a failed
-//     member, an obstacle that its agent reports, a drain, or the user's own rules. Estimated room only limits growth.
-//  2. What is then missing or in excess is added or taken by Webster's method, members with waiting Claims first.
-//  3. Idle replicas move to Claims that have starved, and, after failbackAfter, to members below their fair share.
-//  4. A member that is to have fewer keeps them until as many are Ready elsewhere.
+//  1. A share is kept between its claimed replicas and its ceiling. Only facts lower a ceiling: a failed member, an
+//     obstacle that its agent reports, a drain, or the user's own rules. Estimated room only limits growth.
+//  2. The Pool's line is served, which gives each member a demand floor: its claimed replicas, and those that are set
+//     aside there for waiting Claims. The Pool is sized to cover the floors, and each share is raised to its own.
+//  3. What is then missing or in excess is added or taken by Webster's method.
+//  4. After failbackAfter, idle replicas move to members below their fair share.
+//  5. A member that is to have fewer keeps them until as many are Ready elsewhere.
+//  6. The Pool's limit on claimed replicas is divided into allowances.
 //
 // It is not part of Atoll's Go API.
 package placement
@@ -32,7 +35,9 @@ type Snapshot struct {
 	// Compiled is the result of Compile for this generation of the Pool.
 	Compiled *Compiled
 	// Members is ordered by name. It may leave out those that are refused and have no PoolShard.
-	Members   []Member
+	Members []Member
+	// Waiting holds the hub Claims whose status says that they are short.
+	Waiting   []*atoll.Claim
 	Confirmed control.Facts
 	History   sizing.History
 	Now       time.Time

@@ -54,7 +54,7 @@ func (p *planner) explainShare(c *candidate) {
 
 // count adds a member's replicas to the Pool's, and returns its own entry.
 func (p *planner) count(c *candidate) atoll.PoolMember {
-	m := atoll.PoolMember{Name: c.Name, Desired: c.target, Reason: c.reason, Message: names.Clip(c.message, max(64, messageBudget/len(p.members)))}
+	m := atoll.PoolMember{Name: c.Name, Desired: c.target, Allowance: c.allowance, Reason: c.reason, Message: names.Clip(c.message, max(64, messageBudget/len(p.members)))}
 	s, seen := &p.Status, c.seen
 	if f := seen.LastFailure; f != nil {
 		failure := atoll.Failure{
@@ -65,7 +65,7 @@ func (p *planner) count(c *candidate) atoll.PoolMember {
 		}
 	}
 	if !c.Health.Connected {
-		m.Claimed, m.Lost = c.floor, int32(seen.Replicas)
+		m.Claimed, m.Lost = c.claimed, int32(seen.Replicas)
 		s.ClaimedReplicas += m.Claimed
 		return m
 	}

@@ -195,6 +195,14 @@ func Due(claim *atoll.Claim, now time.Time) bool {
 	return !at.IsZero() && !now.Before(at)
 }
 
+// Position returns where a Claim stands in its Pool's line.
+func Position(claim *atoll.Claim) work.Position {
+	return work.Position{Priority: claim.Spec.Priority, Created: work.MillisOf(claim.CreationTimestamp.Time), UID: claim.UID}
+}
+
+// Yielded is why a Claim gives up its replicas to end a deadlock.
+const Yielded = "given up to a Claim ahead of this one in line, since the two blocked each other"
+
 // Unavailable is the trouble of a Claim with a replica under repair.
 func Unavailable(replica string) Why {
 	return Why{atoll.ReasonReplicaLost, fmt.Sprintf("replica %s is not Ready; it is repaired or replaced as the Pool's recovery settings say", replica)}

@@ -76,6 +76,9 @@ type Order struct {
 	// Limit is the most replicas that this share could grow to. A Claim for more is Unsatisfiable.
 	// +optional
 	Limit int32 `json:"limit,omitempty"`
+	// Allowance bounds the member's binds. A hub of the first release sets none, and then only Replicas does.
+	// +optional
+	Allowance *Allowance `json:"allowance,omitempty"`
 	// Exhausted says that the fleet has nothing more to give this member, which allows preemption.
 	// +optional
 	Exhausted bool `json:"exhausted,omitempty"`
@@ -135,7 +138,7 @@ type ShardPlacement struct {
 	// ShortSince is since when the member has been healthy and below its share.
 	// +optional
 	ShortSince Millis `json:"shortSince,omitempty"`
-	// Cramped is set while Limit is lowered to the member's room, so that a Claim too large for it blocks nobody.
+	// Cramped is written only by a hub of the first release, and a later one clears it.
 	// +optional
 	Cramped bool `json:"cramped,omitempty"`
 	// Closed is set while the member may take no new hub Claims.
@@ -194,9 +197,12 @@ type PoolShardStatus struct {
 	// WaitingLocal is the part of Waiting that Claims made on the member ask for.
 	// +optional
 	WaitingLocal Count `json:"waitingLocal,omitempty"`
-	// Starved is the part of Waiting that has waited long enough to be worth moving replicas for.
+	// Starved is the part of Waiting that is worth moving replicas for. It counts only where there is no Line.
 	// +optional
 	Starved Count `json:"starved,omitempty"`
+	// Line is set if the order has an Allowance, and the agent is one that keeps it.
+	// +optional
+	Line *Line `json:"line,omitempty"`
 	// Held counts claimed replicas by priority, for the lowest priorities, lowest first.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=16

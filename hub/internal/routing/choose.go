@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/claimstatus"
 )
 
 // chooser decides where one Claim asks for the replicas that it lacks.
@@ -35,6 +36,9 @@ func (r *router) choose(claim *hubClaim, need int) (evicting bool) {
 	c.keepPending()
 	if c.Spec.Together {
 		c.narrow()
+	}
+	for _, s := range c.eligible {
+		s.advance(claimstatus.Position(c.Claim))
 	}
 	warm, cold := warmOrder(c.need, r.currentIdle), coldOrder(r.packed())
 	c.fill(warm, func(s *share) int { return s.idle })

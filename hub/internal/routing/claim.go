@@ -214,6 +214,22 @@ func (c *hubClaim) gather() {
 	}
 }
 
+// yield gives up the routes on which a short Claim blocks one ahead of it, with what they hold.
+func (c *hubClaim) yield() {
+	if len(c.Replicas) >= c.wanted() {
+		return
+	}
+	c.routes = slices.DeleteFunc(c.routes, func(rt *route) bool {
+		allowance := rt.share.shard.Spec.Allowance
+		if len(rt.granted) == 0 || allowance == nil || !slices.Contains(allowance.Yield, c.UID) {
+			return false
+		}
+		c.Replicas = slices.DeleteFunc(c.Replicas, func(r atoll.BoundReplica) bool { return r.Member == rt.Member })
+		c.Loss, c.dropped = claimstatus.NewLoss(atoll.ReasonPreempted, fmt.Sprintf("its replicas on %s were %s", rt.Member, claimstatus.Yielded)), true
+		return true
+	})
+}
+
 // routeOn returns the Claim's route on a member, or nil.
 func (c *hubClaim) routeOn(s *share) *route {
 	if i := slices.IndexFunc(c.routes, func(rt *route) bool { return rt.share == s }); i >= 0 {

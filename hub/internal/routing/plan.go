@@ -79,7 +79,7 @@ func (r *router) share(pool types.UID, member string) *share {
 	return nil
 }
 
-// decide returns the plan for a snapshot. Claims are served by priority, then age, then UID, as on a member.
+// decide returns the plan for a snapshot. Claims are served in the order of the Pool's line.
 func decide(s snapshot) plan {
 	r := router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}}
 	for i := range s.members {
@@ -102,9 +102,7 @@ func decide(s snapshot) plan {
 		s.unresponsive = s.health.Silence > 0 || r.shunned(s)
 		s.estimate()
 	}
-	slices.SortFunc(line, func(a, b *hubClaim) int {
-		return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
-	})
+	slices.SortFunc(line, func(a, b *hubClaim) int { return claimstatus.Position(a.Claim).Compare(claimstatus.Position(b.Claim)) })
 	for _, c := range line {
 		r.route(c)
 		r.add(r.conclude(c))
@@ -154,15 +152,18 @@ func (r *router) open(c *hubClaim) {
 			continue
 		}
 		c.routes = append(c.routes, rt)
-		if rt.answered {
-			rt.share.asked, rt.share.parked = rt.share.asked+len(rt.granted), rt.share.parked+rt.ask
-			rt.share.refused = rt.share.refused || rt.ask > 0 && !c.Spec.Together
+		if s := rt.share; rt.answered {
+			s.asked += len(rt.granted)
+			if s.shard.Spec.Allowance.Serves(claimstatus.Position(c.Claim)) {
+				s.parked, s.refused = s.parked+rt.ask, s.refused || rt.ask > 0 && !c.Spec.Together
+			}
 		} else {
 			rt.share.asked += len(rt.granted) + rt.ask
 			rt.overdue = r.overdue(routeKey(c.Claim, &rt.Route), rt)
 		}
 	}
 	c.gather()
+	c.yield()
 }
 
 // route decides what each of a Claim's routes asks for, and why the Claim is short if it is.

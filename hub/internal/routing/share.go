@@ -43,6 +43,8 @@ type share struct {
 	idle, coming int
 	// surplus is the part of coming that no parked route is waiting for.
 	surplus int
+	// local holds the Claims made on the member that wait there, less those that the plan has passed.
+	local []work.Waiter
 	// held is what could be preempted, less what Claims earlier in line will.
 	held []work.PriorityCount
 	// reserved is set once a Claim earlier in line could use this member and was left short.
@@ -71,14 +73,35 @@ func (s *share) selectable() bool {
 // estimate works out the supply. The share's status may not show the latest routes yet, so they are deducted.
 func (s *share) estimate() {
 	status := &s.shard.Status
-	taken := max(0, s.asked-int(status.Routed)) + int(status.WaitingLocal)
+	taken := max(0, s.asked-int(status.Routed))
+	if line := status.Line; line == nil {
+		taken += int(status.WaitingLocal)
+	} else {
+		s.local = slices.DeleteFunc(slices.Clone(line.Waiters), func(w work.Waiter) bool { return w.Routed })
+	}
+	bindable := int(status.Available)
+	if a := s.shard.Spec.Allowance; a != nil {
+		bindable = min(bindable, int(a.Replicas)-int(status.Claimed))
+	}
 	if !s.refused {
-		s.idle = max(0, int(status.Available)-taken)
+		s.idle = max(0, bindable-taken)
 	}
 	if status.Obstacle == nil || status.Obstacle.Ceiling != nil {
 		s.coming = max(0, int(s.shard.Spec.Placement.Target)-int(status.Claimed+status.Stranded)-taken-s.idle)
 	}
 	s.surplus, s.held = s.coming-s.parked, slices.Clone(status.Held)
+}
+
+// advance leaves the supply that is left for a position in line, once the Claims made on the member ahead of it have
+// had theirs. Behind the member's cutoff there is none.
+func (s *share) advance(to work.Position) {
+	for ; len(s.local) > 0 && s.local[0].Compare(to) < 0; s.local = s.local[1:] {
+		s.surplus -= max(0, int(s.local[0].Need)-s.idle)
+		s.take(int(s.local[0].Need))
+	}
+	if !s.shard.Spec.Allowance.Serves(to) {
+		s.idle, s.coming, s.reserved = 0, 0, true
+	}
 }
 
 // behind reports whether routes hold replicas there that the share's status does not count yet.

@@ -46,6 +46,7 @@ type Hub struct {
 	ShardsOfMember *control.Index[*work.PoolShard]
 	ShardsOfPool   *control.Index[*work.PoolShard]
 	ClaimsOfPool   *control.Index[*atoll.Claim]
+	WaitingOfPool  *control.Index[*atoll.Claim]
 	RoutesOfPool   *control.Index[*work.ClaimRoute]
 }
 
@@ -66,6 +67,12 @@ func New(env control.Env) *Hub {
 	h.ShardsOfMember = h.Shards.Index(func(s *work.PoolShard) string { return s.Namespace })
 	h.ShardsOfPool = h.Shards.Index(func(s *work.PoolShard) string { return PoolKey(s.Spec.Pool).String() })
 	h.ClaimsOfPool = h.Claims.Index(func(c *atoll.Claim) string { return PoolOf(c).String() })
+	h.WaitingOfPool = h.Claims.Index(func(c *atoll.Claim) string {
+		if Waits(c) {
+			return PoolOf(c).String()
+		}
+		return ""
+	})
 	h.RoutesOfPool = h.Routes.Index(func(r *work.ClaimRoute) string { return PoolKey(r.Spec.Pool).String() })
 	return h
 }
@@ -78,6 +85,12 @@ func PoolKey(ref work.PoolRef) control.Key {
 // PoolOf returns the key of the Pool that a Claim names.
 func PoolOf(c *atoll.Claim) control.Key {
 	return control.Key{Namespace: c.Namespace, Name: c.Spec.Pool}
+}
+
+// Waits reports whether a Claim's status says that it is short. The Claim may be nil.
+func Waits(c *atoll.Claim) bool {
+	return c != nil && c.DeletionTimestamp == nil && (c.Status.Phase == atoll.ClaimPending || c.Status.Phase == atoll.ClaimDegraded) &&
+		c.Status.BoundReplicas+c.Status.CompletedReplicas < c.Spec.GetReplicas()
 }
 
 // ShardKey returns the key of a Pool's PoolShard on a member.

@@ -740,6 +740,26 @@ spec:
                 items:
                   description: PoolMember is one member's share of a Pool.
                   properties:
+                    allowance:
+                      description: Allowance is Atoll's own record of the member's
+                        part of the Pool's limit on claimed replicas.
+                      properties:
+                        epoch:
+                          description: Epoch rises with each fall.
+                          format: int64
+                          type: integer
+                        replicas:
+                          description: Replicas is the most that a bind may leave
+                            claimed on the member.
+                          format: int32
+                          type: integer
+                        reserved:
+                          description: Reserved is what no other member may be allowed.
+                            It stays above replicas until the member has acknowledged
+                            a fall.
+                          format: int32
+                          type: integer
+                      type: object
                     available:
                       description: Available replicas are Ready and idle.
                       format: int32

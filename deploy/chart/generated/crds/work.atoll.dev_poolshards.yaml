@@ -63,6 +63,59 @@ spec:
           spec:
             description: Spec is written by the hub.
             properties:
+              allowance:
+                description: Allowance bounds the member's binds. A hub of the first
+                  release sets none, and then only Replicas does.
+                properties:
+                  cutoff:
+                    description: |-
+                      Cutoff is the last position that may be served. What the member has is kept for Claims up to there, some of
+                      which wait on other members. Unset, any Claim may be served.
+                    properties:
+                      created:
+                        description: Created is the Claim's creation time.
+                        format: int64
+                        maximum: 100000000000000
+                        minimum: 0
+                        type: integer
+                      priority:
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      uid:
+                        description: UID is the Claim's, on the hub or on the member.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - created
+                    - uid
+                    type: object
+                  epoch:
+                    description: Epoch rises when the hub needs to know that the member
+                      binds no more than Replicas. The agent answers in Line.
+                    format: int64
+                    type: integer
+                  replicas:
+                    description: Replicas is the most that a bind may leave claimed
+                      on the member.
+                    format: int32
+                    type: integer
+                  yield:
+                    description: Yield names Claims that block one ahead of them.
+                      While they are short, they give up what they hold on this member.
+                    items:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - epoch
+                - replicas
+                type: object
               budget:
                 description: Budget is this member's part of a rollout's allowance.
                   With none, outdated replicas stay.
@@ -169,16 +222,17 @@ spec:
                       Claims.
                     type: boolean
                   cramped:
-                    description: Cramped is set while Limit is lowered to the member's
-                      room, so that a Claim too large for it blocks nobody.
+                    description: Cramped is written only by a hub of the first release,
+                      and a later one clears it.
                     type: boolean
                   owed:
                     description: Owed is set from when the member is forced below
                       its share, or starts to be refilled, until it has it again.
                     type: boolean
                   policy:
-                    description: Policy is a hash of the placement rules under which
-                      the member last had its full share.
+                    description: |-
+                      Policy is a hash of the placement rules under which the member last had its full share. It is empty while
+                      the member is joining.
                     type: string
                   shortSince:
                     description: ShortSince is since when the member has been healthy
@@ -432,6 +486,121 @@ spec:
                 - pod
                 - reason
                 type: object
+              line:
+                description: Line is set if the order has an Allowance, and the agent
+                  is one that keeps it.
+                properties:
+                  claimed:
+                    description: Claimed is how many replicas were claimed when the
+                      rest of the Line was true.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 0
+                    type: integer
+                  epoch:
+                    description: 'Epoch acknowledges an Allowance: from now on, no
+                      bind leaves more claimed than it or a later one allows.'
+                    format: int64
+                    type: integer
+                  rest:
+                    description: 'Rest stands for the Claims that are not listed:
+                      it has the position of the first, and the need of all.'
+                    properties:
+                      created:
+                        description: Created is the Claim's creation time.
+                        format: int64
+                        maximum: 100000000000000
+                        minimum: 0
+                        type: integer
+                      held:
+                        description: Count is a number of replicas or nodes that an
+                          agent reports.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 0
+                        type: integer
+                      need:
+                        description: Need is how many more replicas it asks of the
+                          member, and Held how many it holds there.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 0
+                        type: integer
+                      priority:
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      routed:
+                        description: Routed is set for a hub Claim.
+                        type: boolean
+                      together:
+                        type: boolean
+                      uid:
+                        description: UID is the Claim's, on the hub or on the member.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - created
+                    - need
+                    - uid
+                    type: object
+                  tooLarge:
+                    description: TooLarge is the size of the smallest together Claim,
+                      made on the member, that the order's Limit keeps out of line.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 0
+                    type: integer
+                  waiters:
+                    description: Waiters are the first Claims that wait here, and
+                      any later ones that hold replicas, in order.
+                    items:
+                      description: Waiter is a Claim that waits on a member.
+                      properties:
+                        created:
+                          description: Created is the Claim's creation time.
+                          format: int64
+                          maximum: 100000000000000
+                          minimum: 0
+                          type: integer
+                        held:
+                          description: Count is a number of replicas or nodes that
+                            an agent reports.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
+                        need:
+                          description: Need is how many more replicas it asks of the
+                            member, and Held how many it holds there.
+                          format: int32
+                          maximum: 1000000
+                          minimum: 0
+                          type: integer
+                        priority:
+                          format: int32
+                          maximum: 2147483647
+                          minimum: -2147483648
+                          type: integer
+                        routed:
+                          description: Routed is set for a hub Claim.
+                          type: boolean
+                        together:
+                          type: boolean
+                        uid:
+                          description: UID is the Claim's, on the hub or on the member.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - created
+                      - need
+                      - uid
+                      type: object
+                    maxItems: 128
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               observedGeneration:
                 description: ObservedGeneration is the generation of the order that
                   the counts were made under.
@@ -500,8 +669,8 @@ spec:
                 minimum: 0
                 type: integer
               starved:
-                description: Starved is the part of Waiting that has waited long enough
-                  to be worth moving replicas for.
+                description: Starved is the part of Waiting that a hub of the first
+                  release moves replicas for. A later one reads Line.
                 format: int32
                 maximum: 1000000
                 minimum: 0

@@ -57,6 +57,59 @@ spec:
           spec:
             description: ShareSpec is the last order that the agent saw.
             properties:
+              allowance:
+                description: Allowance bounds the member's binds. A hub of the first
+                  release sets none, and then only Replicas does.
+                properties:
+                  cutoff:
+                    description: |-
+                      Cutoff is the last position that may be served. What the member has is kept for Claims up to there, some of
+                      which wait on other members. Unset, any Claim may be served.
+                    properties:
+                      created:
+                        description: Created is the Claim's creation time.
+                        format: int64
+                        maximum: 100000000000000
+                        minimum: 0
+                        type: integer
+                      priority:
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      uid:
+                        description: UID is the Claim's, on the hub or on the member.
+                        maxLength: 64
+                        type: string
+                    required:
+                    - created
+                    - uid
+                    type: object
+                  epoch:
+                    description: Epoch rises when the hub needs to know that the member
+                      binds no more than Replicas. The agent answers in Line.
+                    format: int64
+                    type: integer
+                  replicas:
+                    description: Replicas is the most that a bind may leave claimed
+                      on the member.
+                    format: int32
+                    type: integer
+                  yield:
+                    description: Yield names Claims that block one ahead of them.
+                      While they are short, they give up what they hold on this member.
+                    items:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - epoch
+                - replicas
+                type: object
               budget:
                 description: Budget is this member's part of a rollout's allowance.
                   With none, outdated replicas stay.

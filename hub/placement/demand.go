@@ -1,0 +1,148 @@
+package placement
+
+import (
+	"math"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/internal/line"
+	"github.com/atoll-dev/atoll/pkg/claimstatus"
+)
+
+// lastInLine is the position of Claims whose agent reports only how much they need.
+var lastInLine = work.Position{Priority: math.MinInt32, Created: 100_000_000_000_000}
+
+// findDemand serves the Pool's line, which gives each member its demand floor. It returns the least size that covers them.
+func (p *planner) findDemand() (size int32) {
+	members := make([]line.Member, len(p.members))
+	for i := range p.members {
+		c := &p.members[i]
+		members[i] = line.Member{Claimed: c.claimed, Target: c.target, Reach: c.reach, Pinned: p.pinned(c)}
+	}
+	p.findLimits()
+	claims, holdings := p.waiters()
+	for i, share := range line.Serve(p.limit, members, claims, holdings) {
+		p.members[i].Share = share
+	}
+	if len(claims) == 0 {
+		return 0
+	}
+	return min(p.limit, p.sum(p.kept))
+}
+
+// findLimits sets the most that each member's share could grow to. While a together Claim is too large for a member as
+// it is, that is lowered to what the member can hold. The Claim is then Unsatisfiable there, and blocks nobody.
+func (p *planner) findLimits() {
+	pinned := p.sum(p.pinned)
+	for i := range p.members {
+		c := &p.members[i]
+		c.limit = min(p.limit, c.maximum)
+		most := min(c.reach, p.limit-pinned+p.pinned(c))
+		lower := func(size int32) {
+			if 0 < most && most < size && size <= c.limit {
+				c.limit = most
+			}
+		}
+		if l := c.seen.Line; l != nil {
+			lower(int32(l.TooLarge))
+			for _, w := range l.Waiters {
+				if w.Together && !w.Routed {
+					lower(int32(w.Need + w.Held))
+				}
+			}
+		}
+		for _, claim := range p.Waiting {
+			if claim.Spec.Together && most < c.limit && p.routable(claim)(i) {
+				lower(claim.Spec.GetReplicas() - claim.Status.CompletedReplicas)
+			}
+		}
+	}
+}
+
+// waiters returns the Claims that the members report as waiting, and what waiting Claims hold.
+func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
+	onHub := make(map[types.UID]*atoll.Claim, len(p.Waiting))
+	for _, claim := range p.Waiting {
+		onHub[claim.UID] = claim
+		holdings = append(holdings, p.holdings(claim)...)
+	}
+	growth := p.limit - p.sum(target)
+	for i := range p.members {
+		c := &p.members[i]
+		switch l := c.seen.Line; {
+		case !c.Health.Connected || c.stance == leaving || c.stance == failed:
+		case l == nil:
+			// An agent of the first release lists no Claims. The Pool grows for all that wait, and moves replicas for those
+			// that have starved.
+			if need := min(c.waiting(), max(int32(c.seen.Starved), growth)); need > 0 {
+				claims = append(claims, line.Claim{Position: lastInLine, Member: i, Need: need})
+			}
+		default:
+			for _, w := range l.Waiters {
+				waiter := line.Claim{Position: w.Position, Member: i, Need: min(int32(w.Need), atoll.MaxClaimPods), Together: w.Together}
+				switch claim := onHub[w.UID]; {
+				case int32(w.Need+w.Held) > c.limit, w.Routed && claim == nil:
+					continue // The member has yet to hear that it cannot wait there, or that it no longer does.
+				case w.Routed:
+					waiter.Position, waiter.Routable = claimstatus.Position(claim), p.routable(claim)
+				case w.Held > 0:
+					holdings = append(holdings, line.Holding{Position: w.Position, Member: i, Replicas: min(int32(w.Held), c.claimed)})
+				}
+				claims = append(claims, waiter)
+			}
+			if l.Rest != nil {
+				claims = append(claims, line.Claim{Position: l.Rest.Position, Member: i, Need: min(int32(l.Rest.Need), unlimited), Rest: true})
+			}
+		}
+	}
+	return claims, holdings
+}
+
+// holdings returns what a hub Claim holds on each member, if its routes ask for more.
+func (p *planner) holdings(claim *atoll.Claim) (holdings []line.Holding) {
+	status, asked := &claim.Status, int32(0)
+	for _, route := range status.Source.Routes {
+		asked += route.Replicas
+	}
+	if len(status.Replicas) == 0 || status.Source.UID != p.Pool.UID || asked <= status.BoundReplicas {
+		return nil
+	}
+	held := map[string]int32{}
+	for _, r := range status.Replicas {
+		held[r.Member]++
+	}
+	for i := range p.members {
+		if c := &p.members[i]; held[c.Name] > 0 && c.Health.Connected {
+			holdings = append(holdings, line.Holding{Position: claimstatus.Position(claim), Member: i, Replicas: held[c.Name]})
+		}
+	}
+	return holdings
+}
+
+// routable returns a test of whether routing would send a hub Claim to a member.
+func (p *planner) routable(claim *atoll.Claim) func(member int) bool {
+	selector, err := parse(claim.Spec.MemberSelector)
+	return func(member int) bool {
+		c := &p.members[member]
+		if held := claim.Status.Replicas; claim.Spec.Together && len(held) > 0 {
+			return held[0].Member == c.Name
+		}
+		return err == nil && c.stance == open && c.Shard != nil && c.Health.Silence == 0 &&
+			c.reason != atoll.ReasonNamespaceNotAdmitted && selector.Matches(labels.Set(c.Labels))
+	}
+}
+
+// pinned is the part of a member's target that no Claim on another member can have. A member that cannot be reached, or
+// cannot use its Ledger, could not acknowledge a lower allowance.
+func (d *division) pinned(c *candidate) int32 {
+	if d.spec.Failover.Disabled || !c.Health.Connected || c.reason == atoll.ReasonLedgerUnavailable {
+		return c.target
+	}
+	return min(c.target, c.minimum)
+}
+
+// kept is what a member does not give up for the Claims that wait on others.
+func (d *division) kept(c *candidate) int32 { return max(c.Floor, d.pinned(c)) }
