@@ -77,7 +77,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 		case l == nil:
 			// An agent of the first release lists no Claims. The Pool grows for all that wait, and moves replicas for those
 			// that have starved.
-			if need := min(c.waiting(), max(int32(c.seen.Starved), growth)); need > 0 {
+			if need := min(c.waiting(), max(int32(c.seen.Starved), c.target-c.claimed+growth)); need > 0 {
 				claims = append(claims, line.Claim{Position: lastInLine, Member: i, Need: need})
 			}
 		default:

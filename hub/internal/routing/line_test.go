@@ -1,0 +1,55 @@
+package routing
+
+import (
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+)
+
+func TestAWaitingClaimMovesOnlyToAReplicaThatIsNotKeptForOneAhead(t *testing.T) {
+	ahead, behind := work.Position{Priority: 1}, work.Position{Priority: -1}
+	waits := func(p work.Position) func(*work.PoolShard) {
+		return func(s *work.PoolShard) {
+			s.Status.WaitingLocal, s.Status.Line = 1, &work.Line{Waiters: []work.Waiter{{Position: p, Need: 1}}}
+		}
+	}
+	for name, tc := range map[string]struct {
+		given func(*work.PoolShard)
+		moves bool
+	}{
+		"a Claim on that member is ahead":  {waits(ahead), false},
+		"a Claim on that member is behind": {waits(behind), true},
+		"the cutoff is ahead":              {func(s *work.PoolShard) { s.Spec.Allowance.Cutoff = &ahead }, false},
+		"the cutoff is behind":             {func(s *work.PoolShard) { s.Spec.Allowance.Cutoff = &behind }, true},
+		"the replica is moving away":       {func(s *work.PoolShard) { s.Spec.Allowance.Replicas, s.Spec.Placement.Target = 3, 3 }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(1, 0, 0, 0)
+			s.pass(t, 0, "ask a for 1, preempt=false")
+			s.answer("a", atoll.ReasonPoolExhausted)
+			s.pass(t, time.Second, "Pending PoolExhausted lost=0")
+			b := s.shards["b"]
+			b.Status.Claimed, b.Status.Available, b.Spec.Allowance = 3, 1, &work.Allowance{Replicas: 4}
+			if tc.given(b); tc.moves {
+				s.pass(t, time.Second, "Pending Starting lost=0", "ask b for 1, preempt=false", "withdraw a")
+			} else {
+				s.pass(t, time.Second)
+			}
+		})
+	}
+}
+
+func TestAClaimYieldsOnlyWhileItIsShort(t *testing.T) {
+	s := newScene(2, 2, 0, 0)
+	s.pass(t, 0, "ask a for 2, preempt=false")
+	s.answer("a", "", "a1", "a2")
+	s.shards["a"].Status = work.PoolShardStatus{Claimed: 4, Routed: 2}
+	s.shards["a"].Spec.Allowance = &work.Allowance{Replicas: 4, Yield: []types.UID{s.claim.UID}}
+	s.pass(t, 0, "Bound Bound lost=0 a1 a2")
+	*s.claim.Spec.Replicas, s.claim.Generation = 3, 2
+	s.pass(t, 0, "Degraded Preempted lost=2", "ask a for 3, preempt=false", "withdraw a")
+}
