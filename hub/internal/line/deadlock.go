@@ -4,12 +4,14 @@ import (
 	"slices"
 )
 
-// head is a Claim that stays short with none ahead of it on its member.
+// head is a Claim that stays short with none ahead of it that could use its member.
 type head struct {
 	*Claim
 	// lack is what it needs beyond what was set aside, and supply is the state in which it was left short.
 	lack   int32
 	supply supply
+	// taken is set for the members where what frees up would go to a Claim ahead of it.
+	taken []bool
 }
 
 // breakDeadlocks has part-bound Claims give up their replicas where they and a Claim ahead of them block each other.
@@ -64,7 +66,7 @@ func (h head) yields(later []Holding, atRest supply) (yields []Holding) {
 			h.supply.take(holding.Member, -min(holding.Replicas, h.supply.floors[holding.Member]))
 		}
 	}
-	if h.supply.most(h.Claim) < h.lack {
+	if h.supply.most(h.Claim) < h.lack || slices.ContainsFunc(yields, func(y Holding) bool { return h.taken[y.Member] }) {
 		return nil
 	}
 	return yields

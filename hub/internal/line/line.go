@@ -65,8 +65,8 @@ type walk struct {
 	shares []Share
 	// lastServed is the last Claim for which all that it needs was set aside on each member, if one of those waits elsewhere.
 	lastServed []*work.Position
-	// blocked is set for each member whose own line is held up by a Claim that stays short.
-	blocked []bool
+	// taken is set for each member whose next free replica goes to a Claim that the walk has left short.
+	taken []bool
 	// short holds the Claims that stay short, and served those that were listed and do not.
 	short, served map[types.UID]bool
 	heads         []head
@@ -76,7 +76,7 @@ type walk struct {
 func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []Share {
 	w := walk{
 		supply: newSupply(limit, members, func(m int) int32 { return members[m].Claimed }),
-		shares: make([]Share, len(members)), lastServed: make([]*work.Position, len(members)), blocked: make([]bool, len(members)),
+		shares: make([]Share, len(members)), lastServed: make([]*work.Position, len(members)), taken: make([]bool, len(members)),
 		short: map[types.UID]bool{}, served: map[types.UID]bool{},
 	}
 	claims = slices.SortedStableFunc(slices.Values(claims), func(a, b Claim) int { return a.Compare(b.Position) })
@@ -140,10 +140,10 @@ func (w *walk) serve(c *Claim) {
 		return
 	}
 	take(c.Member, own.Reach, true) // A together Claim collects replicas on its own member until it has all.
-	if !w.blocked[c.Member] && !c.Rest {
-		w.heads = append(w.heads, head{Claim: c, lack: need, supply: w.clone()})
+	if !w.taken[c.Member] && !c.Rest {
+		w.heads = append(w.heads, head{Claim: c, lack: need, supply: w.clone(), taken: slices.Clone(w.taken)})
 	}
-	w.short[c.UID], w.blocked[c.Member] = true, true
+	w.short[c.UID], w.taken[c.Member] = true, true
 	w.reserve(c)
 }
 
@@ -158,6 +158,7 @@ func (w *walk) reserve(c *Claim) {
 	for m := range w.members {
 		if m != c.Member && w.shares[m].Cutoff == nil && w.floors[m] > 0 && (pulls && w.floors[m] > w.members[m].Pinned || routable(m)) {
 			w.cut(m, &c.Position)
+			w.taken[m] = true
 		}
 	}
 }
