@@ -60,7 +60,7 @@ type Line struct {
 	// Epoch acknowledges an Allowance: from now on, no bind leaves more claimed than it or a later one allows.
 	// +optional
 	Epoch int64 `json:"epoch,omitempty"`
-	// Claimed is how many replicas were claimed when the rest of the Line was true.
+	// Claimed is set if more replicas were claimed, when the rest of the Line was true, than the status counts.
 	// +optional
 	Claimed Count `json:"claimed,omitempty"`
 	// Waiters are the first Claims that wait here, and any later ones that hold replicas, in order.

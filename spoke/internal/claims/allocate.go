@@ -1,13 +1,10 @@
 package claims
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -34,6 +31,8 @@ type snapshot struct {
 	obstacle *work.Obstacle
 	// hubReachable is set while the Pool could grow here, and routesKnown once Claims holds the hub's routes.
 	hubReachable, routesKnown bool
+	// keptSince is as in the last plan, if the order has not changed since.
+	keptSince time.Time
 }
 
 // plan is the changes to the Ledger, and why each Claim that stays short does.
@@ -43,6 +42,8 @@ type plan struct {
 	wakeAt   time.Time
 	// wantsMore is set if further candidates could give a better plan.
 	wantsMore bool
+	// keptSince is since when idle replicas have been kept for Claims on other members, if they are.
+	keptSince time.Time
 }
 
 type allocator struct {
@@ -57,6 +58,9 @@ type allocator struct {
 	// idle are the replicas that can still be bound, and coming counts those too and all that are yet to start.
 	idle   []*work.Replica
 	coming int
+	// allowed is how many more may be bound, and allowance says to whom. It is nil if the member serves its own line.
+	allowed   int
+	allowance *work.Allowance
 	// blocked is set once a Claim has been left short.
 	blocked bool
 }
@@ -79,15 +83,20 @@ func allocate(s snapshot) plan {
 			a.wakeAt = control.Earliest(a.wakeAt, r.Reservation.Until.Time())
 		}
 	}
+	a.allowance = s.inForce()
 	need := len(a.reserved)
 	for _, c := range line {
 		if c.Need < 0 {
 			a.shrink(c)
 		} else if c.waits() {
+			a.yield(c)
 			need += c.Need
 		}
 	}
-	a.idle, a.wantsMore = bindable(s.world, s.candidates, need)
+	if a.allowed = atoll.MaxPoolReplicas; s.world.Share.Spec.Allowance != nil {
+		a.allowed = int(s.world.Share.Spec.Allowance.Replicas) - len(a.held)
+	}
+	a.idle, a.wantsMore = bindable(s.world, s.candidates, max(0, min(need, a.allowed)))
 	a.coming = max(len(a.idle), int(s.world.Share.Spec.Replicas)-len(a.held))
 
 	for _, c := range line {
@@ -149,20 +158,24 @@ func bindable(w *replica.World, candidates []*work.Replica, need int) (found []*
 // Binding other replicas in their place would count as a loss.
 func (a *allocator) takeBack(c entry) (n int) {
 	for _, r := range a.released {
-		if n < c.Need && r.Holder.UID == c.UID && c.Shows(a.world.Namer.Replica(r.Serial)) {
+		if n < min(c.Need, a.allowed) && r.Holder.UID == c.UID && c.Shows(a.world.Namer.Replica(r.Serial)) {
 			a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder.Generation = work.Held, c.Generation }).
 				Because(ledger.Bound, "its Claim has grown again"))
 			n++
 		}
 	}
-	a.coming -= n
+	a.coming, a.allowed = a.coming-n, a.allowed-n
 	return n
 }
 
 // serve binds what it can to a Claim, and says why if that is not all.
 func (a *allocator) serve(c entry) claimstatus.Why {
+	if !a.inTurn(c) {
+		a.keep()
+		return poolExhausted
+	}
 	withheld := a.withheld(c)
-	take := min(c.Need, max(0, len(a.idle)-withheld))
+	take := max(0, min(c.Need, a.allowed, len(a.idle)-withheld))
 	if a.blocked || c.Together && take < c.Need {
 		take = 0
 	}
@@ -171,7 +184,7 @@ func (a *allocator) serve(c entry) claimstatus.Why {
 			r.State, r.Holder, r.Cause = work.Held, c.Holder(a.world.Now), ""
 		}).Because(ledger.Bound, "its Claim is next in line"))
 	}
-	a.idle, a.coming = a.idle[take:], a.coming-c.Need
+	a.idle, a.coming, a.allowed = a.idle[take:], a.coming-c.Need, a.allowed-take
 	if take == c.Need {
 		return claimstatus.Why{}
 	}
@@ -185,85 +198,15 @@ func (a *allocator) serve(c entry) claimstatus.Why {
 		return claimstatus.Why{Reason: atoll.ReasonPreempting, Message: "Claims of lower priority were evicted, and the replacements of their replicas are starting"}
 	case a.obstacle != nil:
 		return claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "no replica is idle, and more cannot start: " + a.obstacle.Message}
+	case missing <= 0 && a.allowed < c.Need-take && !a.hubReachable:
+		return claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "this member has used its part of the Pool's limit, and cannot reach the hub for more"}
 	case missing <= 0, !order.Exhausted && a.hubReachable:
 		return claimstatus.Why{Reason: atoll.ReasonStarting, Message: "replicas are starting for it"}
 	case !order.Exhausted:
 		return claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "too few replicas are idle on this member, and it cannot reach the hub for more"}
 	default:
-		return claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "too few replicas are idle and the Pool cannot grow: release a Claim, or raise the Pool's size"}
+		return poolExhausted
 	}
 }
 
-// withheld counts the replicas reserved for routes that the agent cannot see, as after a restart with the hub away.
-// A preemptor that it can see needs no reservation: it is ahead of its victims in line.
-func (a *allocator) withheld(c entry) (n int) {
-	for _, r := range a.reserved {
-		known := func(other claim) bool { return other.UID == r.For }
-		if !a.routesKnown && r.Priority > c.Priority && !slices.ContainsFunc(a.claims, known) {
-			n++
-		}
-	}
-	return n
-}
-
-// preempt evicts enough to free missing replicas, if it may and if the Claim will then be whole.
-func (a *allocator) preempt(c entry, missing int) bool {
-	order := &a.world.Share.Spec
-	if !c.Preempts || !order.Exhausted || order.Overfull || a.obstacle != nil || len(a.held) > int(order.Replicas) {
-		return false
-	}
-	victims := chooseVictims(a.held, c.Priority, missing)
-	reservation := &work.Reservation{For: c.UID, Priority: c.Priority, Until: work.MillisOf(a.world.Now.Add(reservationLife))}
-	cause := fmt.Sprintf("preempted by Claim %s of priority %d", c.Ref.Name, c.Priority)
-	for _, r := range victims {
-		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Reservation, r.Cause = work.Evicting, reservation, cause
-		}).Because(ledger.Preempted, cause))
-	}
-	a.unhold(victims)
-	a.coming += len(victims)
-	return len(victims) > 0
-}
-
-// shrink releases what a Claim holds beyond what it asks for:
-//
-//  1. those that it names in releaseFirst;
-//  2. those that a route does not name to keep;
-//  3. those that its status does not show;
-//  4. those bound last.
-func (a *allocator) shrink(c entry) {
-	first, keep, shown := sets.New(c.ReleaseFirst...), sets.New(c.Keep...), map[string]int{}
-	for i, r := range c.Shown {
-		shown[r.Name] = i - len(c.Shown)
-	}
-	var own []*work.Replica
-	rank := map[int64]int{}
-	for _, r := range a.held {
-		if r.Holder.UID != c.UID {
-			continue
-		}
-		name := a.world.Namer.Replica(r.Serial)
-		own, rank[r.Serial] = append(own, r), shown[name]
-		if first.Has(name) {
-			rank[r.Serial] += 4 * atoll.MaxClaimPods
-		} else if !keep.Has(name) {
-			rank[r.Serial] += 2 * atoll.MaxClaimPods
-		}
-	}
-	slices.SortFunc(own, func(x, y *work.Replica) int {
-		return cmp.Or(rank[y.Serial]-rank[x.Serial], cmp.Compare(y.Serial, x.Serial))
-	})
-	for _, r := range own[:-c.Need] {
-		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Holder.Generation = work.Released, c.Generation
-		}).Because(ledger.Released, "its Claim asks for fewer replicas"))
-	}
-	a.unhold(own[:-c.Need])
-}
-
-func (a *allocator) unhold(records []*work.Replica) {
-	if len(records) > 0 {
-		gone := sets.New(records...)
-		a.held = slices.DeleteFunc(a.held, gone.Has)
-	}
-}
+var poolExhausted = claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "too few replicas are idle and the Pool cannot grow: release a Claim, or raise the Pool's size"}

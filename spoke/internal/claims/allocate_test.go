@@ -27,6 +27,10 @@ func ask(name string, replicas int, priority int32, options ...func(*claim)) cla
 func together(d *claim) { d.Together = true }
 func preempts(d *claim) { d.Preempts = true }
 
+func allow(a work.Allowance) func(*rt.Share) {
+	return func(s *rt.Share) { s.Share.Spec.Allowance = &a }
+}
+
 // Each case starts from four idle replicas, 0 to 3, of a Pool that cannot grow.
 func TestAllocate(t *testing.T) {
 	allHeldLow := func(s *rt.Share) { rt.Hold("low", 1, s.Records...) }
@@ -44,6 +48,32 @@ func TestAllocate(t *testing.T) {
 			given:   func(s *rt.Share) { rt.Hold("other", 9, s.Records[0]) },
 			claims:  []claim{ask("a", 4, 1, together), ask("b", 1, 0)},
 			reasons: map[string]string{"a": atoll.ReasonPoolExhausted, "b": atoll.ReasonPoolExhausted},
+		},
+		"no bind goes beyond the allowance": {
+			given:   allow(work.Allowance{Replicas: 1}),
+			claims:  []claim{ask("a", 2, 0)},
+			changes: []string{"0 Held a"}, reasons: map[string]string{"a": atoll.ReasonStarting},
+		},
+		"a Claim behind the cutoff waits beside idle replicas": {
+			given:   allow(work.Allowance{Replicas: 4, Cutoff: &work.Position{Priority: 1, UID: "b"}}),
+			claims:  []claim{ask("a", 1, 0), ask("b", 1, 1)},
+			changes: []string{"0 Held b"}, reasons: map[string]string{"a": atoll.ReasonPoolExhausted},
+		},
+		"nor does it preempt": {
+			given: func(s *rt.Share) {
+				allHeldLow(s)
+				allow(work.Allowance{Replicas: 4, Cutoff: &work.Position{Priority: 9}})(s)
+			},
+			claims: []claim{ask("a", 1, 5, preempts)}, reasons: map[string]string{"a": atoll.ReasonPoolExhausted},
+		},
+		"a Claim yields only while it is short": {
+			given: func(s *rt.Share) {
+				rt.Hold("short", 0, s.Records[0])
+				rt.Hold("whole", 0, s.Records[1])
+				allow(work.Allowance{Replicas: 4, Yield: []types.UID{"short", "whole"}})(s)
+			},
+			claims:  []claim{ask("short", 2, 0), ask("whole", 1, 0)},
+			changes: []string{"0 Evicting short"}, reasons: map[string]string{"short": atoll.ReasonPoolExhausted},
 		},
 		"one that can never fit blocks nobody": {
 			claims:  []claim{ask("a", 5, 1, together), ask("b", 1, 0)},

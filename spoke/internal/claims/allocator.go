@@ -1,10 +1,14 @@
 package claims
 
 import (
+	"cmp"
 	"context"
+	"reflect"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -16,9 +20,14 @@ import (
 // firstWindow is how many idle replicas a plan is first offered, so that a bind does not read all of a large share.
 const firstWindow = 32
 
-// allocate binds the replicas of a share. It makes no call but the Ledger's write, so nothing else delays a bind.
+// allocate binds the replicas of a share. It seldom makes any call but the Ledger's write, so nothing else delays a bind.
 func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.Store) (time.Time, error) {
+	old := s.account(share)
+	cur := account{orderTerm: old.orderTerm}
 	book, err := store.Open(ctx)
+	if err == nil {
+		share, err = s.confirmOrder(ctx, share, store, book, &cur)
+	}
 	claims := s.dir.claims(share)
 	var p plan
 	switch refusal := s.member.NotAdmitted(share.Namespace); {
@@ -26,24 +35,63 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 	case refusal != nil:
 		p.verdicts = turnAway(claims, why(atoll.ReasonNoEligibleMember, "%s", refusal.Message))
 	default:
-		p = s.plan(share, book, claims)
-		err = store.Commit(ctx, p.changes)
+		if old.Generation == share.Generation {
+			cur.keptSince = old.keptSince
+		}
+		p = s.plan(share, book, claims, cur.keptSince)
+		err = store.Commit(ctx, book.Term, p.changes)
 		s.member.Warn(share, "BindFailed", err)
 	}
-	if control.Behind(err) {
-		p.verdicts = s.account(share).verdicts // The retry comes at once.
-	} else if err != nil {
+
+	epoch := old.Line.Epoch
+	switch {
+	case err == nil:
+		epoch, cur.keptSince = epochOf(share), p.keptSince
+	case control.Behind(err):
+		p.verdicts = old.verdicts // The retry comes at once.
+	default:
 		p.verdicts = turnAway(claims, why(atoll.ReasonStarting, "binds wait until the Ledger is usable: %v", err))
 	}
-	return control.Earliest(p.wakeAt, s.publish(share, store.Book(), claims, p.verdicts)), err
+	records := shownRecords(claims)
+	if committed := store.Book(); committed != nil {
+		records = committed.All()
+	}
+	cur.Counts, cur.verdicts = count(s.member.World(share), records, claims, epoch), p.verdicts
+	s.publish(share, claims, old, &cur)
+	return p.wakeAt, err
 }
 
+func epochOf(share *work.Share) int64 { return ptr.Deref(share.Spec.Allowance, work.Allowance{}).Epoch }
+
+// confirmOrder returns the Share to bind under. An acknowledged allowance must hold against a former leader, whose cache
+// may have an older one. So whoever opens the Ledger reads the Share before it binds, and whoever is about to acknowledge
+// a new epoch first makes sure that nobody else has the Ledger open.
+func (s *Server) confirmOrder(ctx context.Context, share *work.Share, store *ledger.Store, book *ledger.Book, cur *account) (*work.Share, error) {
+	if book.Term != cur.orderTerm {
+		key := control.KeyOf(share)
+		err := control.Confirm(ctx, s.member.Env, s.member.Feeds, func(control.Facts) []control.Fact {
+			return []control.Fact{control.FactOf[*work.Share](key, "")}
+		})
+		live := s.member.Share(key)
+		if err != nil || live == nil || live.UID != share.UID {
+			return share, cmp.Or(err, errShareGone)
+		}
+		share, cur.orderTerm = live, book.Term
+	}
+	if epochOf(share) != s.account(share).Line.Epoch {
+		return share, store.Verify(ctx, book)
+	}
+	return share, nil
+}
+
+var errShareGone error = apierrors.NewNotFound(work.GroupVersion.WithResource("shares").GroupResource(), "")
+
 // plan offers a plan ever more idle replicas, until it wants no more or has had them all.
-func (s *Server) plan(share *work.Share, book *ledger.Book, claims []claim) plan {
+func (s *Server) plan(share *work.Share, book *ledger.Book, claims []claim, keptSince time.Time) plan {
 	for window := firstWindow; ; window *= 8 {
 		idle := candidates(share, book, window)
 		p := allocate(snapshot{
-			world: s.member.World(share, idle...), book: book, claims: claims, candidates: idle,
+			world: s.member.World(share, idle...), book: book, claims: claims, candidates: idle, keptSince: keptSince,
 			obstacle: s.shares.Summary(share).Status.Obstacle, hubReachable: s.contact.Reachable(), routesKnown: s.hub.Routes.Synced(),
 		})
 		if !p.wantsMore || len(idle) < window {
@@ -62,27 +110,18 @@ func turnAway(claims []claim, why claimstatus.Why) map[types.UID]verdict {
 	return verdicts
 }
 
-// publish stores the account of a pass, given the Book after its commit, and wakes those to whom it is news. It returns
-// when the account will change by itself.
-func (s *Server) publish(share *work.Share, book *ledger.Book, claims []claim, verdicts map[types.UID]verdict) time.Time {
-	records, old := book.All(), s.account(share)
-	if book == nil {
-		records = shownRecords(claims)
-	}
-	cur, wakeAt := count(s.member.World(share), records, claims, old.waitingSince)
-	cur.verdicts = verdicts
-	s.accounts.Of(share).Store(&cur)
-
+// publish stores the account of a pass, and wakes those to whom it is news.
+func (s *Server) publish(share *work.Share, claims []claim, old, cur *account) {
+	s.accounts.Of(share).Store(cur)
 	for i := range claims {
-		if v, ok := verdicts[claims[i].UID]; ok && v != old.verdicts[claims[i].UID] {
+		if v, ok := cur.verdicts[claims[i].UID]; ok && v != old.verdicts[claims[i].UID] {
 			s.wakeHolder(share, claims[i].Holder(time.Time{}))
 		}
 	}
-	if cur.Counts != old.Counts {
+	if !reflect.DeepEqual(cur.Counts, old.Counts) {
 		s.shares.ClaimsWait(share, cur.Waiting > 0)
 		for _, handler := range s.handlers {
 			handler(share)
 		}
 	}
-	return wakeAt
 }

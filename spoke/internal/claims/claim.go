@@ -75,6 +75,11 @@ func (c *claim) Holder(now time.Time) *work.Holder {
 	}
 }
 
+// Position returns where the Claim stands in its Pool's line.
+func (c *claim) Position() work.Position {
+	return work.Position{Priority: c.Priority, Created: c.Ref.Created, UID: c.Ref.UID}
+}
+
 // Shows reports whether its stored status lists a replica.
 func (c *claim) Shows(name string) bool {
 	return slices.ContainsFunc(c.Shown, func(r atoll.BoundReplica) bool { return r.Name == name })

@@ -38,9 +38,7 @@ type tally struct {
 // lineUp returns the Claims that hold more or less than they ask for, in the order that they are served:
 //
 //  1. one whose together bind committed only in part, since what it holds is of no use to anybody;
-//  2. higher priority;
-//  3. older;
-//  4. by UID.
+//  2. by their position in the Pool's line.
 func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) []entry {
 	index := make(map[types.UID]int, len(claims))
 	for i := range claims {
@@ -80,8 +78,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		line = append(line, e)
 	}
 	slices.SortFunc(line, func(a, b entry) int {
-		return cmp.Or(b.partlyBound()-a.partlyBound(), cmp.Compare(b.Priority, a.Priority),
-			cmp.Compare(a.Ref.Created, b.Ref.Created), cmp.Compare(a.Ref.UID, b.Ref.UID))
+		return cmp.Or(b.partlyBound()-a.partlyBound(), a.Position().Compare(b.Position()))
 	})
 	return line
 }

@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -10,29 +11,27 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
-	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
-
-// starvedAfter is how long a Claim waits before idle replicas are moved to it from other members. In a burst those
-// would be claimed where they are before the move ended, and the Pool would outgrow its size.
-const starvedAfter = time.Second
 
 // Counts is the allocator's account of a share's Claims, from one Book.
 type Counts struct {
 	// Generation is that of the Share that it was made from, or 0 before the first pass.
 	Generation int64
 	// These mean what they do in a PoolShardStatus.
-	Claimed, Routed, Waiting, WaitingLocal, Starved work.Count
+	Waiting, WaitingLocal work.Count
+	Line                  work.Line
 }
 
 // account is what a pass of the allocator leaves behind.
 type account struct {
 	Counts
-	// waitingSince is when each Claim was first seen short.
-	waitingSince map[types.UID]time.Time
 	// verdicts says why each Claim that was left short was.
 	verdicts map[types.UID]verdict
+	// orderTerm is the last term of the Ledger under which the Share was read from the API server.
+	orderTerm int64
+	// keptSince is since when idle replicas have been kept for Claims on other members, with no new order.
+	keptSince time.Time
 }
 
 // verdict says why the allocator left a Claim short.
@@ -41,32 +40,39 @@ type verdict struct {
 	Generation int64
 }
 
-// count returns the account of who holds and who waits, and when the next Claim will have starved.
-func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, since map[types.UID]time.Time) (a account, wakeAt time.Time) {
-	a.Generation, a.waitingSince = w.Share.Generation, map[types.UID]time.Time{}
-	add := func(n *work.Count, more int, counts bool) {
-		if counts {
-			*n = min(*n+work.Count(more), atoll.MaxPoolReplicas)
+// count returns who holds and who waits. It acknowledges an allowance of the given epoch.
+func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, epoch int64) Counts {
+	counts := Counts{Generation: w.Share.Generation, Line: work.Line{Epoch: epoch}}
+	line := &counts.Line
+	add := func(n *work.Count, more int) { *n = min(*n+work.Count(more), atoll.MaxPoolReplicas) }
+	for r := range records {
+		if r.State == work.Held {
+			add(&line.Claimed, 1)
 		}
 	}
-	for r := range records {
-		add(&a.Claimed, 1, r.State == work.Held)
-		add(&a.Routed, 1, r.State == work.Held && r.Holder.Routed)
-	}
-	for _, c := range lineUp(w, records, claims) {
+	entries := lineUp(w, records, claims)
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.Position().Compare(b.Position()) })
+	for _, c := range entries {
+		if size := work.Count(c.Need + c.Held); c.Barred.Reason == atoll.ReasonUnsatisfiable && c.Together && !c.Routed && int32(size) > w.Share.Spec.Limit {
+			line.TooLarge = min(cmp.Or(line.TooLarge, size), size)
+		}
 		if !c.waits() {
 			continue
 		}
-		a.waitingSince[c.UID] = control.Earliest(since[c.UID], w.Now)
-		starvesAt := a.waitingSince[c.UID].Add(starvedAfter)
-		if w.Now.Before(starvesAt) {
-			wakeAt = control.Earliest(wakeAt, starvesAt)
+		if add(&counts.Waiting, c.Need); !c.Routed {
+			add(&counts.WaitingLocal, c.Need)
 		}
-		add(&a.Waiting, c.Need, true)
-		add(&a.WaitingLocal, c.Need, !c.Routed)
-		add(&a.Starved, c.Need, !w.Now.Before(starvesAt))
+		waiter := work.Waiter{Position: c.Position(), Need: work.Count(c.Need), Held: work.Count(c.Held), Routed: c.Routed, Together: c.Together}
+		switch listed := len(line.Waiters); {
+		case listed < work.ListedWaiters, c.Held > 0 && !c.Routed && listed < 2*work.ListedWaiters:
+			line.Waiters = append(line.Waiters, waiter)
+		case line.Rest == nil:
+			line.Rest = &work.Waiter{Position: waiter.Position, Need: waiter.Need}
+		default:
+			add(&line.Rest.Need, c.Need)
+		}
 	}
-	return a, wakeAt
+	return counts
 }
 
 // shownRecords stands in for a Ledger that has never been read: it gives each Claim what its status shows.

@@ -26,7 +26,7 @@ func (l *Link) report(ctx context.Context, shard *work.PoolShard, share *work.Sh
 	if summary.Generation != share.Generation || counts.Generation != share.Generation {
 		return time.Time{}, nil // The keeper and the allocator each wake the link when they have counted under this order.
 	}
-	status := compose(summary.Status, counts, &shard.Status)
+	status := compose(summary.Status, counts, share.Spec.Allowance, &shard.Status)
 	if share.Spec.Revision.Hash != shard.Spec.Revision.Hash && !share.Spec.Closing {
 		status.Updated, status.UpdatedReady, status.Outdated = 0, 0, status.Replicas-status.Claimed
 		status.Obstacle = &work.Obstacle{Reason: atoll.ReasonRolloutStalled, Message: "claimed groups run too many earlier revisions to store another: end some of their Claims"}
@@ -54,19 +54,22 @@ func (l *Link) writeStatus(ctx context.Context, shard *work.PoolShard, status *w
 	return control.Wrap(l.hub.Shards.SaveStatus(ctx, shard), "write the status of PoolShard %s", shard.Name)
 }
 
-// compose adds the allocator's counts of who waits to the keeper's status.
+// compose adds the allocator's account of who waits to the keeper's status.
 //
-// The allocator sees a bind before the keeper does, and a loss after it. The hub sizes a Pool by what is claimed and
-// waited for together, so that sum must not dip in between. A replica that only the allocator counts as claimed is
-// therefore reported as waited for, as far as the last report had it in that sum. A bind then costs no write of its own.
-func compose(status work.PoolShardStatus, counts claims.Counts, last *work.PoolShardStatus) work.PoolShardStatus {
-	uncounted := func(ahead, dip work.Count) work.Count { return max(0, min(ahead, dip)) }
-	extra := uncounted(counts.Claimed-status.Claimed, last.Claimed+last.Waiting-status.Claimed-counts.Waiting)
-	local := status.Claimed - status.Routed
-	extraLocal := uncounted(counts.Claimed-counts.Routed-local, last.Claimed-last.Routed+last.WaitingLocal-local-counts.WaitingLocal)
-	status.Waiting = min(counts.Waiting+extra, atoll.MaxPoolReplicas)
-	status.WaitingLocal = min(counts.WaitingLocal+min(extra, extraLocal), status.Waiting)
-	status.Starved = counts.Starved + uncounted(extra, last.Starved-counts.Starved)
+// The allocator sees a bind before the keeper does. That matters to the hub only if the Claim was reported as waiting,
+// or if the bind is above a lowered allowance. Otherwise it is left out, so that a bind costs no write of its own.
+func compose(status work.PoolShardStatus, counts claims.Counts, allowance *work.Allowance, last *work.PoolShardStatus) work.PoolShardStatus {
+	status.Waiting, status.WaitingLocal = counts.Waiting, counts.WaitingLocal
+	if allowance == nil {
+		status.Starved = counts.Waiting
+		return status
+	}
+	line := counts.Line
+	told := last.Waiting > 0 || last.Line != nil && last.Line.Claimed > 0
+	if line.Claimed <= status.Claimed || !told && counts.Waiting == 0 && int32(line.Claimed) <= allowance.Replicas {
+		line.Claimed = 0
+	}
+	status.Line = &line
 	return status
 }
 

@@ -4,8 +4,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/spoke/internal/claims"
 )
@@ -33,28 +31,21 @@ func TestOnlyRoutineNewsIsReportedSlowly(t *testing.T) {
 	}
 }
 
-func TestDemandDoesNotDipWhileTheKeeperAndTheAllocatorDisagree(t *testing.T) {
-	type status = work.PoolShardStatus
-	waiting := status{Claimed: 1, Waiting: 2, WaitingLocal: 2, Starved: 2}
+func TestABindIsReportedAheadOfTheKeeperOnlyIfTheHubNeedsIt(t *testing.T) {
 	for name, tc := range map[string]struct {
-		last, keeper, want status
-		allocator          claims.Counts
+		waited, waits work.Count
+		allowance     int32
+		want          work.Count
 	}{
-		"a Claim begins to wait": {
-			last: status{Claimed: 1}, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 1, Waiting: 2},
-			want: status{Claimed: 1, Waiting: 2},
-		},
-		"it is bound, and the keeper has not counted that": {last: waiting, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 3}, want: waiting},
-		"the keeper has":                     {last: waiting, keeper: status{Claimed: 3}, allocator: claims.Counts{Claimed: 3}, want: status{Claimed: 3}},
-		"it is deleted instead":              {last: waiting, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 1}, want: status{Claimed: 1}},
-		"a Claim that never waited is bound": {last: status{Claimed: 1}, keeper: status{Claimed: 1}, allocator: claims.Counts{Claimed: 3}, want: status{Claimed: 1}},
-		"a route loses a replica, and the allocator has not counted that": {
-			last: status{Claimed: 2, Routed: 2}, keeper: status{Claimed: 1, Routed: 1}, allocator: claims.Counts{Claimed: 2, Routed: 2},
-			want: status{Claimed: 1, Routed: 1, Waiting: 1},
-		},
+		"nobody waits":           {allowance: 9},
+		"its Claim had waited":   {waited: 1, allowance: 9, want: 3},
+		"another Claim waits":    {waits: 1, allowance: 9, want: 3},
+		"the allowance is lower": {allowance: 2, want: 3},
 	} {
-		if diff := cmp.Diff(tc.want, compose(tc.keeper, tc.allocator, &tc.last)); diff != "" {
-			t.Errorf("%s: %s", name, diff)
+		counts := claims.Counts{Waiting: tc.waits, Line: work.Line{Claimed: 3}}
+		status := compose(work.PoolShardStatus{Claimed: 2}, counts, &work.Allowance{Replicas: tc.allowance}, &work.PoolShardStatus{Waiting: tc.waited})
+		if status.Line.Claimed != tc.want {
+			t.Errorf("%s: the line has %d claimed, want %d", name, status.Line.Claimed, tc.want)
 		}
 	}
 }

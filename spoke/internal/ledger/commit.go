@@ -22,15 +22,18 @@ var errOvertaken = apierrors.NewConflict(work.GroupVersion.WithResource("ledgers
 var errSucceeded = apierrors.NewConflict(work.GroupVersion.WithResource("ledgers").GroupResource(), "",
 	errors.New("another agent has opened the Ledger"))
 
-// Commit writes changes, one conditional write per page, unless one of them no longer applies.
-func (s *Store) Commit(ctx context.Context, changes []Change) error {
-	return s.commit(ctx, changes, false)
+// Commit writes changes, one conditional write per page, unless one of them no longer applies or the Ledger has been
+// opened again since the term that they were planned under.
+func (s *Store) Commit(ctx context.Context, term int64, changes []Change) error {
+	return s.commit(ctx, changes, term)
 }
 
-// CommitEach is Commit for changes that stand alone: it writes those that still apply.
+// CommitEach is Commit for changes that stand alone, under any term: it writes those that still apply.
 func (s *Store) CommitEach(ctx context.Context, changes []Change) error {
-	return s.commit(ctx, changes, true)
+	return s.commit(ctx, changes, anyTerm)
 }
+
+const anyTerm = 0
 
 // pageWrite is the changes to one page, and the result of writing them.
 type pageWrite struct {
@@ -39,7 +42,7 @@ type pageWrite struct {
 	stored  *work.Ledger
 }
 
-func (s *Store) commit(ctx context.Context, changes []Change, partly bool) error {
+func (s *Store) commit(ctx context.Context, changes []Change, term int64) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -47,7 +50,7 @@ func (s *Store) commit(ctx context.Context, changes []Change, partly bool) error
 		return slices.ContainsFunc(changes, func(c Change) bool { return PageOf(c.Serial)%stripes == int64(stripe) })
 	})()
 	book := s.Book()
-	if book == nil || !book.Open {
+	if book == nil || !book.Open || term != anyTerm && term != book.Term {
 		return errOvertaken
 	}
 
@@ -64,7 +67,7 @@ func (s *Store) commit(ctx context.Context, changes []Change, partly bool) error
 		}
 		writes[number].changes = append(writes[number].changes, c)
 	}
-	if overtaken != nil && !partly {
+	if overtaken != nil && term != anyTerm {
 		return overtaken
 	}
 

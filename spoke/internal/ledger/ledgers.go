@@ -27,7 +27,10 @@ func New(loops *control.Loops, m *cluster.Member, onRecheck func(func())) *Ledge
 		return NewStore(m.Env, m.Client, share, func(ctx context.Context, changes []Change) { l.changed(ctx, key, changes) })
 	})
 	verifier := loops.Add("verifier", 1, l.Pass(func(ctx context.Context, _ *work.Share, s *Store) (time.Time, error) {
-		return time.Time{}, s.verify(ctx)
+		if book := s.Book(); book != nil && book.Open {
+			return time.Time{}, s.Verify(ctx, book)
+		}
+		return time.Time{}, nil
 	}))
 	onRecheck(func() { m.EachShare(func(share *work.Share) { verifier.Wake(control.KeyOf(share)) }) })
 	return l

@@ -50,7 +50,7 @@ func TestRemovedReplicaNeverComesBack(t *testing.T) {
 				return s
 			}
 			add := func(s *ledger.Store, serial int64) error {
-				return s.Commit(t.Context(), []ledger.Change{{Serial: serial, After: &work.Replica{Serial: serial, Pods: make([]work.Pod, 1)}}})
+				return s.CommitEach(t.Context(), []ledger.Change{{Serial: serial, After: &work.Replica{Serial: serial, Pods: make([]work.Pod, 1)}}})
 			}
 
 			former := open()
@@ -60,7 +60,7 @@ func TestRemovedReplicaNeverComesBack(t *testing.T) {
 			successor := open()
 			must(nil, add(successor, tc.used))
 			must(nil, add(successor, tc.later))
-			must(nil, successor.Commit(t.Context(), []ledger.Change{ledger.Drop(successor.Book().Find(tc.used))}))
+			must(nil, successor.CommitEach(t.Context(), []ledger.Change{ledger.Drop(successor.Book().Find(tc.used))}))
 			must(nil, successor.DeletePages(t.Context(), false, func(_, _ int64) bool { return false }))
 
 			if tc.reopen {

@@ -111,19 +111,21 @@ func (s *Store) Doubt(term int64) {
 	s.shut()
 }
 
-// verify checks whether another process has opened the Ledger, as a former leader may have done before it ended without
-// another trace. If so, it has every user of the Ledger open it again.
-func (s *Store) verify(ctx context.Context) error {
-	book := s.Book()
-	if book == nil || !book.Open || len(book.Pages) == 0 {
+// Verify returns a conflict if a Book is no longer the open one: another process may have opened the Ledger, as a former
+// leader does, and left no other trace. It then has every user of the Ledger open it again.
+func (s *Store) Verify(ctx context.Context, book *Book) error {
+	if len(book.Pages) == 0 {
 		return nil
 	}
 	stored, err := s.lastPage(ctx, book)
-	if apierrors.IsNotFound(err) || err == nil && stored.Spec.Term > s.Book().Term {
+	switch gone := apierrors.IsNotFound(err); {
+	case !gone && (err != nil || stored.Spec.Term == book.Term):
+		return err
+	case gone || stored.Spec.Term > s.Book().Term:
 		s.Doubt(stored.Spec.Term)
 		s.changed(ctx, nil)
 	}
-	return client.IgnoreNotFound(err)
+	return errSucceeded
 }
 
 // lastPage reads the highest page of a Book from the API server.
