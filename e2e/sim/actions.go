@@ -44,7 +44,7 @@ var userActions = slices.Concat([]action{
 	{"complete a replica", 2, (*world).completeReplica},
 	{"replace a node", 1, (*world).replaceNode},
 	{"limit a quota", 1, (*world).limitQuota},
-}, moveActions, claimActions)
+}, moveActions, claimActions, scarceActions)
 
 var systemFaults = []action{
 	{"crash", 3, (*world).crash},

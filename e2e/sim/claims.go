@@ -52,7 +52,7 @@ func (w *world) claimOnMember() { w.addClaim(w.anyMember().Server, w.drawClaim()
 func (w *world) preempt() {
 	spec := w.drawClaim()
 	spec.Priority, spec.PreemptionPolicy = int32(w.Dice.Between(1, 3)), atoll.PreemptLowerPriority
-	w.addClaim(dice.Pick(w.Dice, w.hubServer, w.anyMember().Server), spec)
+	w.addClaim(w.anyServer(), spec)
 }
 
 func (w *world) servers() []*apiserver.Server {

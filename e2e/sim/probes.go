@@ -19,9 +19,12 @@ import (
 var probes = []func(*world){
 	(*world).killOnePod, (*world).preemptSlowly, (*world).expectAnswer, (*world).drainDuringFailure,
 	(*world).shrinkAndGrow, (*world).restartClaimedPod, (*world).resumeFormerAgent, (*world).act, (*world).act, (*world).act,
+	(*world).compete, (*world).compete,
 }
 
 func (w *world) act() { w.perform(dice.Pick(w.Dice, userActions...)) }
+
+func (w *world) compete() { w.perform(dice.Pick(w.Dice, scarceActions...)) }
 
 // probe takes a few single actions in a settled fleet, where no other event can make up for a lost wake-up.
 func (w *world) probe() {
@@ -133,7 +136,7 @@ func (w *world) drainDuringFailure() {
 
 // expectAnswer checks that a new Claim is Bound within a second, or says why not.
 func (w *world) expectAnswer() {
-	s := dice.Pick(w.Dice, w.hubServer, w.anyMember().Server)
+	s := w.anyServer()
 	name := w.addClaim(s, w.drawClaim())
 	w.logf("== expect an answer to %s", name)
 	w.runFor(time.Second)

@@ -73,6 +73,7 @@ func checkReach(t *testing.T, seen map[string]int) {
 		"Claim ReplicaLost", "Claim MemberUnreachable", "Pool ReplicasReady", "Pool NoRoom", "Pool InvalidTemplate",
 		"Pool RollingOut", "Pool Deleting", "replica Held", "replica Completed", "replica Released", "replica Cleaning",
 		"replica Evicting", "replica Lost", "second page", "orphan", check.FloorInFailover,
+		check.BindAtLimit, check.BindAheadOfOthers,
 	}
 	for _, a := range slices.Concat(userActions, systemFaults) {
 		want = append(want, a.name)

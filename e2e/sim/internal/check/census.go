@@ -30,6 +30,11 @@ type group struct {
 	ready, completed bool
 }
 
+// has reports whether a replica of the share has pods that are not being deleted.
+func (s *share) has(id replicaID) bool {
+	return slices.ContainsFunc(s.groups, func(g *group) bool { return g.id == id })
+}
+
 func (c *Checker) shares(m *cluster.Cluster) (all []*share) {
 	pods := m.Pods()
 	for _, obj := range apiserver.List[*work.Share](m.Server) {

@@ -34,6 +34,8 @@ const (
 	NoChurn           Promise = "No churn"
 	IdentityIsUID     Promise = "Identity is the UID"
 	LeastPrivilege    Promise = "Least privilege"
+	SizeIsALimit      Promise = "A size is a limit"
+	FirstInLine       Promise = "The first in line is served"
 )
 
 // Violation is a broken Promise.
@@ -67,6 +69,10 @@ type Checker struct {
 	serials  map[serialID]*serial
 	// holders has the Claim behind each UID that a Ledger may name: its own, and those of its routes.
 	holders map[types.UID]*claim
+	// formerLimits holds, by the UID of their Pool, the limits that were lowered and that a member may still go by.
+	formerLimits map[types.UID][]*formerLimit
+	// rearranged is when a Pool's spec, a Member, a node or an obstacle last changed, and with it who can use what.
+	rearranged time.Time
 	// revisions holds the roles of every revision that a Share has had, by its Pool and hash.
 	revisions map[string][]atoll.Role
 	// reordered holds when the order in each Share last changed.
@@ -97,7 +103,7 @@ func New(now func() time.Time) *Checker {
 		horizon: horizon{now: now}, holders: map[types.UID]*claim{}, reordered: map[types.UID]time.Time{},
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]bool{},
-		revisions: map[string][]atoll.Role{},
+		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{},
 	}
 }
 
@@ -120,10 +126,12 @@ func (c *Checker) OnHub(change apiserver.Change, by Writer) error {
 		return c.onClaim("", obj, change.Removed, by)
 	case *atoll.Pool:
 		c.onPool(obj, change)
+		c.retireLimits(obj.Namespace, obj.Name)
 	case *atoll.Member:
 		c.onMember(obj, change)
 	case *work.MemberReport:
 		if change.Old == nil || change.Removed {
+			c.rearranged = c.now()
 			c.survey()
 		}
 	case *coordinationv1.Lease:
@@ -144,6 +152,7 @@ func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, by Write
 	case *corev1.Pod:
 		return c.onPod(m, obj, change, by)
 	case *corev1.Node:
+		c.rearranged = c.now()
 		c.onNode(m, obj, change.Removed)
 	case *work.Share:
 		return c.onShare(m, obj, change)

@@ -17,6 +17,8 @@ type claim struct {
 	shrunk     time.Time
 	// short is while its status shows less than it asks for.
 	short period
+	// waitingSince is since when its status has said that it waits for all that it lacks, or zero.
+	waitingSince time.Time
 	// robbed is when a Ledger last took a replica from it.
 	robbed time.Time
 	gone   bool
@@ -56,8 +58,10 @@ func (c *Checker) onClaim(member string, obj *atoll.Claim, removed bool, by Writ
 	for _, r := range before.Status.Replicas {
 		c.replicas[cl.id(r)].shown = false
 	}
+	needed := cl.need()
 	cl.Claim = obj
 	cl.short.set(cl.need() > 0 && !obj.Status.Phase.Final(), c.now())
+	cl.noteWait(needed, c.now())
 	for _, r := range obj.Status.Replicas {
 		if err := c.show(cl, r); err != nil {
 			return err

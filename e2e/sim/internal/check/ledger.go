@@ -31,10 +31,11 @@ type serial struct {
 // onPage checks that a record's holder is never overwritten, and that a removal is final.
 func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver.Change, by Writer) error {
 	owner := page.OwnerReferences[0]
-	share := apiserver.Get[*work.Share](m.Server, page.Namespace, owner.Name)
-	if share == nil || share.UID != owner.UID {
+	stored := apiserver.Get[*work.Share](m.Server, page.Namespace, owner.Name)
+	if stored == nil || stored.UID != owner.UID {
 		return nil
 	}
+	share := &share{Share: stored, member: m}
 	records := page.Spec.Replicas
 	if change.Removed {
 		records = nil
@@ -51,7 +52,7 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 	for _, r := range records {
 		s := entry(c.serials, serialID{share.UID, r.Serial})
 		s.pool = share.Spec.Pool.UID
-		if err := c.onState(s, &r); err != nil {
+		if err := c.onState(share, s, &r); err != nil {
 			return err
 		}
 		switch gone := r.State == work.Lost || r.State == work.Evicting; {
@@ -74,9 +75,12 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 }
 
 // onState follows a record from one state to the next.
-func (c *Checker) onState(s *serial, record *work.Replica) error {
+func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 	was := s.state
-	if s.state = record.State; was != work.Held || s.state == work.Held {
+	switch s.state = record.State; {
+	case was != work.Held && s.state == work.Held:
+		return c.checkBind(in, s.replica, c.holders[record.Holder.UID], was == work.Released)
+	case was != work.Held || s.state == work.Held:
 		return nil
 	}
 	c.pools[s.replica.pool].unclaim()

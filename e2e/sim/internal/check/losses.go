@@ -14,6 +14,10 @@ import (
 func (c *Checker) checkTaking(r *replica, record *work.Replica) error {
 	holder := c.holders[record.Holder.UID]
 	switch {
+	case blamesDeadlock(record.Cause):
+		if !c.mayYield(holder) {
+			return Violated(ClaimedStay, "%v was taken from %v to end a deadlock, though it is whole or no earlier Claim is short", r.id, holder)
+		}
 	case record.State == work.Evicting:
 		if err := c.checkEviction(r, holder, record.Reservation); err != nil {
 			return err
@@ -62,6 +66,8 @@ func (c *Checker) mayLose(cl *claim, r *replica) bool { return r.takenFrom == cl
 func (c *Checker) checkLosses(cl *claim, next *atoll.Claim) error {
 	before, after := &cl.Status, &next.Status
 	var missing, excused int32
+	loss := after.LastLoss
+	yielded := loss != nil && loss.Reason == atoll.ReasonPreempted && blamesDeadlock(loss.Message) && c.mayYield(cl)
 	for _, r := range before.Replicas {
 		i := slices.IndexFunc(after.Replicas, func(kept atoll.BoundReplica) bool { return kept.Name == r.Name })
 		if slices.Contains(after.Completed, r.Name) || i >= 0 && !slices.ContainsFunc(r.Pods, func(pod atoll.BoundPod) bool {
@@ -70,7 +76,7 @@ func (c *Checker) checkLosses(cl *claim, next *atoll.Claim) error {
 			continue
 		}
 		missing++
-		if c.mayLose(cl, c.replicas[cl.id(r)]) || cl.member == "" && c.mayGiveUp(r.Member, c.pools[cl.pool()]) {
+		if yielded || c.mayLose(cl, c.replicas[cl.id(r)]) || cl.member == "" && c.mayGiveUp(r.Member, c.pools[cl.pool()]) {
 			excused++
 		}
 	}

@@ -38,6 +38,9 @@ func (c *Checker) onMember(obj *atoll.Member, change apiserver.Change) {
 	if change.Old == nil && m.heard.IsZero() {
 		m.heard = c.now()
 	}
+	if change.Old == nil || change.Old.GetGeneration() != obj.Generation {
+		c.rearranged = c.now()
+	}
 	deleted := change.Removed || obj.DeletionTimestamp != nil
 	if deleted && !c.believed(m.deleted) {
 		m.deletedAt = c.now().Truncate(time.Second)
@@ -133,9 +136,14 @@ func (c *Checker) ReplaceHub(hub *apiserver.Server) {
 
 // onShard records tombstones, and checks that a Pool reaches only members that it has selected.
 func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Writer) error {
-	if old, ok := change.Old.(*work.PoolShard); ok && by == FormerLeader {
+	old, _ := change.Old.(*work.PoolShard)
+	if old != nil && by == FormerLeader {
 		c.onStaleShard(old, shard)
 	}
+	if old == nil || (old.Status.Obstacle == nil) != (shard.Status.Obstacle == nil) {
+		c.rearranged = c.now()
+	}
+	c.retireLimits(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name)
 	if shard.DeletionTimestamp != nil {
 		c.tombstones[cmp.Or(shard.Spec.Removes, shard.UID)] = true
 	}

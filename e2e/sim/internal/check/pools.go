@@ -48,7 +48,10 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 	if p.floor != nil && (is.GetReplicas() != was.GetReplicas() || limitOf(is) != limitOf(was) || p.floor.unavailable > 0) {
 		p.floor.resize(is)
 	}
-	p.spec = obj.Spec
+	if change.Old != nil && limitOf(is) < limitOf(was) {
+		c.formerLimits[obj.UID] = append(c.formerLimits[obj.UID], &formerLimit{limit: limitOf(was), generation: obj.Generation})
+	}
+	p.spec, c.rearranged = obj.Spec, c.now()
 	c.survey()
 }
 

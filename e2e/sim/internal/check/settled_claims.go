@@ -1,24 +1,21 @@
 package check
 
 import (
-	"cmp"
 	"slices"
-
-	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 )
 
-// claimsOf returns a Pool's Claims that have not ended, and of those the ones that are short.
+// claimsOf returns a Pool's Claims that have not ended, and of those the ones that are short, in line.
 func (c *Checker) claimsOf(obj *atoll.Pool) (live, short []*claim) {
 	for _, cl := range c.claims {
 		if !cl.gone && !cl.Status.Phase.Final() && cl.pool() == (poolID{obj.Namespace, obj.Name}) {
 			live = append(live, cl)
 		}
 	}
-	slices.SortFunc(live, func(a, b *claim) int { return cmp.Compare(a.UID, b.UID) })
+	slices.SortFunc(live, compareInLine)
 	return live, slices.DeleteFunc(slices.Clone(live), func(cl *claim) bool { return cl.need() <= 0 })
 }
 
@@ -34,38 +31,40 @@ func (cl *claim) least() int {
 	return 1
 }
 
-// checkWaiting checks that no Claim waits for what it could have. Who goes first among several is left to unit tests.
+// checkWaiting checks that no Claim waits for what it could have within the Pool's limit, once those ahead of it have theirs.
 func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, blame Promise) error {
 	live, short := c.claimsOf(obj)
+	limit := limitOf(&obj.Spec)
 	// A Pool whose Claims hold more than it may have would not replace an evicted replica, so nothing may be evicted.
-	replaces := obj.Status.ClaimedReplicas <= ptr.Deref(obj.Spec.MaxReplicas, obj.Spec.GetReplicas())
-	for _, cl := range short {
-		reach := c.reach(cl, obj, shares, open)
-		if len(reach) == 0 || cl.Spec.GetReplicas() > max(obj.Spec.GetReplicas(), obj.Status.DesiredReplicas) {
+	replaces := int(obj.Status.ClaimedReplicas) <= limit
+	free, first := limit-max(held(shares...), int(obj.Status.ClaimedReplicas)), true
+	for i, cl := range short {
+		if int(cl.Spec.GetReplicas()) > limit {
 			continue
 		}
+		reach := c.reach(cl, obj, shares, open)
 		for _, s := range shares {
-			if !slices.Contains(reach, s.member.Name) || c.reserved(s, cl) {
-				continue
-			}
-			if s.idle >= cl.least() {
+			switch {
+			case !slices.Contains(reach, s.member.Name) || c.reserved(s, cl):
+			case min(s.idle, free) >= cl.least():
 				return Violated(blame, "%v waits, though %s has %d idle replicas", cl, s.member.Name, s.idle)
-			}
-			if len(short) == 1 && replaces && s.idle+evictable(cl, live, s) >= cl.need() {
+			case first && replaces && min(s.idle, free)+evictable(cl, live, s) >= cl.need():
 				return Violated(blame, "%v waits, though it could preempt on %s", cl, s.member.Name)
 			}
 		}
-		if len(short) == 1 && c.movable(obj, shares, open) >= cl.need() {
-			return Violated(blame, "%v waits, though idle replicas could move to %s", cl, reach[0])
+		if first && len(reach) > 0 {
+			if min(c.movable(obj, shares, open), free) >= cl.need() {
+				return Violated(blame, "%v waits, though idle replicas could move to %s", cl, reach[0])
+			}
+			if err := c.checkDeadlock(obj, cl, short[i+1:], shares, reach); err != nil {
+				return err
+			}
+		}
+		if !cl.barred() {
+			free, first = free-cl.need(), false
 		}
 	}
 	return nil
-}
-
-// before reports whether a Claim is ahead of another in line: by priority, then age, then UID.
-func (cl *claim) before(other *claim) bool {
-	return cmp.Or(cmp.Compare(other.Spec.Priority, cl.Spec.Priority),
-		cl.CreationTimestamp.Compare(other.CreationTimestamp.Time), cmp.Compare(cl.UID, other.UID)) < 0
 }
 
 // waitsOn reports whether a Claim has asked a share for more than it has given.
@@ -78,11 +77,11 @@ func (c *Checker) waitsOn(cl *claim, s *share) bool {
 	})
 }
 
-// reserved reports whether a share keeps its idle replicas from a Claim, for a together Claim that is ahead of it in
-// that member's line, and could be whole there once it has more.
+// reserved reports whether a share keeps its idle replicas from a Claim, for a together Claim that is ahead of it,
+// waits there, and could be whole there once it has more.
 func (c *Checker) reserved(s *share, from *claim) bool {
 	for _, cl := range c.claims {
-		if cl.Spec.Together && cl.short.open && c.waitsOn(cl, s) && (cl.before(from) || !c.waitsOn(from, s)) &&
+		if cl.Spec.Together && cl.short.open && c.waitsOn(cl, s) && cl.before(from) && !cl.barred() &&
 			cl.Spec.GetReplicas()-cl.Status.CompletedReplicas <= s.Spec.Limit && selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) {
 			return true
 		}
@@ -114,7 +113,7 @@ func evictable(by *claim, live []*claim, s *share) (n int) {
 			continue
 		}
 		for _, r := range cl.Status.Replicas {
-			if slices.ContainsFunc(s.groups, func(g *group) bool { return g.id == cl.id(r) }) {
+			if s.has(cl.id(r)) {
 				n++
 			}
 		}
@@ -122,9 +121,14 @@ func evictable(by *claim, live []*claim, s *share) (n int) {
 	return n
 }
 
+// pinned reports whether a Pool's rules tie some of its idle replicas to their member.
+func pinned(obj *atoll.Pool) bool {
+	return obj.Spec.Failover.Disabled || slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool { return p.MinReplicas > 0 })
+}
+
 // movable counts the idle replicas that nothing ties to their member.
 func (c *Checker) movable(obj *atoll.Pool, shares []*share, open []string) (n int) {
-	if obj.Spec.Failover.Disabled || slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool { return p.MinReplicas > 0 }) {
+	if pinned(obj) {
 		return 0
 	}
 	for _, s := range shares {

@@ -22,15 +22,9 @@ func (c *Checker) SettledAlone(m *cluster.Cluster) error {
 			continue
 		}
 		// Without the hub, a replica that is bound to a hub Claim may not be labelled yet, so go by the Ledger.
-		held := 0
-		for _, r := range records(s) {
-			if r.State == work.Held {
-				held++
-			}
-		}
-		want := max(held, int(s.Spec.Replicas))
-		if s.Spec.Closing {
-			want = held
+		want := held(s)
+		if !s.Spec.Closing {
+			want = max(want, int(s.Spec.Replicas))
 		}
 		if s.ready < want {
 			return Violated(StandAlone, "%s: Share %s has %d Ready replicas of %d", m.Name, s.Name, s.ready, want)
@@ -52,9 +46,15 @@ func (c *Checker) checkServed(cl *claim, shares []*share) error {
 	}
 	s := shares[i]
 	idle := slices.DeleteFunc(records(s), func(r work.Replica) bool { return r.State != work.Idle || !r.Proven || r.Since != 0 })
-	if len(idle) < cl.least() || s.Spec.Evict || s.Spec.Limit < cl.Spec.GetReplicas() ||
+	if min(len(idle), allowanceOf(s)-held(s)) < cl.least() || s.Spec.Evict || s.Spec.Limit < cl.Spec.GetReplicas() || cl.Spec.Together && cl.barred() && !c.Roomy ||
 		!selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) || c.reserved(s, cl) {
 		return nil
+	}
+	// While the member hears the hub, what is idle may be kept for a Claim that is ahead on another member.
+	for _, other := range c.claims {
+		if c.hubDownSince.IsZero() && other.pool() == cl.pool() && other.short.open && !other.barred() && other.before(cl) {
+			return nil
+		}
 	}
 	return Violated(StandAlone, "%v waits, though Share %s has an idle replica", cl, s.Name)
 }

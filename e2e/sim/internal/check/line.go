@@ -1,0 +1,172 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+)
+
+// BindAheadOfOthers is reached when a replica is bound while a Claim behind its holder is known to wait on another member.
+const BindAheadOfOthers = "a bind ahead of a Claim on another member"
+
+// before reports whether a Claim is ahead of another in line: by priority, then age, then UID.
+func (cl *claim) before(other *claim) bool { return compareInLine(cl, other) < 0 }
+
+func compareInLine(a, b *claim) int {
+	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+}
+
+// reason returns the reason of a Claim's Ready condition.
+func (cl *claim) reason() string {
+	if ready := meta.FindStatusCondition(cl.Status.Conditions, atoll.ConditionReady); ready != nil {
+		return ready.Reason
+	}
+	return ""
+}
+
+// barred reports whether a Claim's status says that it will not be served as things are. Such a Claim blocks nobody.
+func (cl *claim) barred() bool {
+	return slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonPoolNotFound}, cl.reason())
+}
+
+// noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks.
+func (cl *claim) noteWait(needed int, now time.Time) {
+	switch {
+	case !cl.short.open || cl.barred() || cl.Status.ObservedGeneration != cl.Generation:
+		cl.waitingSince = time.Time{}
+	case cl.waitingSince.IsZero() || cl.need() > needed:
+		cl.waitingSince = now
+	}
+}
+
+// checkBind checks a record that has become Held in a share. One that its holder takes back keeps its place in line.
+func (c *Checker) checkBind(s *share, r *replica, holder *claim, takenBack bool) error {
+	obj := apiserver.Get[*atoll.Pool](c.Hub, s.Spec.Pool.Namespace, s.Spec.Pool.Name)
+	if obj == nil || obj.UID != s.Spec.Pool.UID || c.shardOf(s) == nil {
+		return nil // An orphan belongs to no Pool.
+	}
+	if err := c.checkLimit(obj, r); err != nil || takenBack {
+		return err
+	}
+	return c.checkOrder(obj, s, r, holder)
+}
+
+// checkOrder checks that what a bind leaves of a Pool still covers the Claims ahead of its holder that are known to wait
+// and could have used the replica. Nothing is known to all while a fault is in force.
+func (c *Checker) checkOrder(obj *atoll.Pool, from *share, r *replica, holder *claim) error {
+	if !c.fair() || c.unheard(c.rearranged) || obj.DeletionTimestamp != nil {
+		return nil
+	}
+	shares := c.sharesOf(obj)
+	supply := c.limitInForce(obj) - held(shares...)
+	_, short := c.claimsOf(obj)
+	for _, cl := range short {
+		if cl == holder || cl.waitingSince.IsZero() || c.unheard(cl.waitingSince) || !c.couldUse(cl, obj, from) {
+			continue
+		}
+		if holder.before(cl) {
+			if !c.waitsOn(cl, from) {
+				c.Reached(BindAheadOfOthers)
+			}
+			continue
+		}
+		if need := c.unbound(cl, shares); need > 0 {
+			if supply -= need; supply < 0 {
+				return Violated(FirstInLine, "%v went to %v, though %v is ahead of it, waits for %d and could use it", r.id, holder, cl, need)
+			}
+		}
+	}
+	return nil
+}
+
+// unbound returns how many of the replicas that a Claim's status lacks the Ledgers have not bound to it yet.
+func (c *Checker) unbound(cl *claim, shares []*share) int {
+	need := int(cl.Spec.GetReplicas() - cl.Status.CompletedReplicas)
+	for _, s := range shares {
+		for _, r := range records(s) {
+			if r.Holder == nil || c.holders[r.Holder.UID] != cl {
+				continue
+			}
+			name := c.serials[serialID{s.UID, r.Serial}].replica.id.name
+			if r.State == work.Held || r.State == work.Completed && !slices.Contains(cl.Status.Completed, name) {
+				need--
+			}
+		}
+	}
+	if cl.Spec.OnLoss == atoll.OnLossFail && !cl.robbed.IsZero() {
+		return 0 // The Claim is about to fail.
+	}
+	return min(need, cl.need())
+}
+
+// couldUse reports whether a short Claim could have a replica that is free in a share, there or by a move.
+func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
+	// Only a together Claim's reason tells whether it fits on a member, and after a loss that names the loss instead.
+	hidden := cl.Status.LastLoss != nil && cl.reason() == cl.Status.LastLoss.Reason
+	if cl.barred() || int(cl.Spec.GetReplicas()) > limitOf(&obj.Spec) || cl.Spec.Together && hidden && !c.Roomy {
+		return false
+	}
+	shares := c.sharesOf(obj)
+	open := slices.DeleteFunc(c.openMembers(obj, ""), func(name string) bool {
+		i := slices.IndexFunc(shares, func(s *share) bool { return s.member.Name == name })
+		return i < 0 || shares[i].Spec.Closing || !c.reporting(name) || c.shardOf(shares[i]).Status.Obstacle != nil
+	})
+	reach := c.reach(cl, obj, shares, open)
+	if cl.member == "" && !cl.Spec.Together {
+		return slices.Contains(reach, from.member.Name)
+	}
+	// The Claim is served where it waits.
+	i := slices.IndexFunc(shares, func(s *share) bool { return slices.Contains(reach, s.member.Name) && c.waitsOn(cl, s) })
+	return i >= 0 && (shares[i].UID == from.UID || c.canMove(obj, from, shares[i]))
+}
+
+// canMove reports whether an idle replica can go from one share to another on an open member.
+func (c *Checker) canMove(obj *atoll.Pool, from, to *share) bool {
+	return c.Roomy && !obj.Spec.Failover.Disabled && len(to.member.Free()) > 0 &&
+		!slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool {
+			return p.MinReplicas >= from.Spec.Replicas && p.MinReplicas > 0 && selects(p.Selector, from.Spec.MemberLabels)
+		})
+}
+
+// mayYield reports whether a Claim may have to give up what it holds: it is short, and so is one ahead of it.
+func (c *Checker) mayYield(cl *claim) bool {
+	short := func(cl *claim) bool { return c.believed(cl.short) || c.unheard(cl.robbed) }
+	for _, other := range c.claims {
+		if other.pool() == cl.pool() && other.before(cl) && short(other) {
+			return short(cl)
+		}
+	}
+	return false
+}
+
+// blamesDeadlock reports whether a message says that two Claims blocked each other.
+func blamesDeadlock(message string) bool { return strings.Contains(message, "blocked each other") }
+
+// checkDeadlock checks, at rest, that the first in line does not wait for replicas that only later waiting Claims can give
+// it. Those may keep theirs while it would stay short all the same, since it then waits for a Claim that is whole.
+func (c *Checker) checkDeadlock(obj *atoll.Pool, first *claim, later []*claim, shares []*share, reach []string) error {
+	limit, kept := limitOf(&obj.Spec), 0
+	free := limit - held(shares...)
+	if pinned(obj) {
+		free = min(free, 0)
+	}
+	for _, cl := range later {
+		for _, r := range cl.Status.Replicas {
+			i := slices.IndexFunc(shares, func(s *share) bool { return s.has(cl.id(r)) })
+			if i >= 0 && !cl.barred() && c.couldUse(first, obj, shares[i]) && (!pinned(obj) || slices.Contains(reach, r.Member)) {
+				kept++
+			}
+		}
+	}
+	if wanted := int(first.Spec.GetReplicas() - first.Status.CompletedReplicas); wanted > limit-kept && first.need() <= free+kept {
+		return Violated(FirstInLine, "%v can never have its %d replicas, since Claims that wait behind it keep %d of %d", first, wanted, kept, limit)
+	}
+	return nil
+}
