@@ -95,7 +95,12 @@ func held(shares ...*share) (n int) {
 }
 
 // allowanceOf returns how many claimed replicas a share's last order allows it.
-func allowanceOf(*share) int { return math.MaxInt32 }
+func allowanceOf(s *share) int {
+	if s.Spec.Allowance == nil {
+		return math.MaxInt32
+	}
+	return int(s.Spec.Allowance.Replicas)
+}
 
 // checkLimit checks, after a bind, that a Pool's Claims hold no more than its limit. What a member holds is left out
 // from when the hub may give it up as silent until every process has heard of its return.
