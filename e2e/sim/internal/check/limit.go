@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -18,11 +19,12 @@ const BindAtLimit = "a bind at the limit"
 // exchanges is how often every member must answer the hub's orders before a lowered limit counts.
 const exchanges = 2
 
-// formerLimit is a Pool's limit before it was lowered. It holds until the Pool's status has observed the generation that
-// lowered it, and every member has then acknowledged its PoolShard, twice over.
+// formerLimit is a Pool's limit before it was lowered. It holds until every process has heard of that, the Pool's status
+// has observed it, and every member has then acknowledged its PoolShard, twice over.
 type formerLimit struct {
 	limit      int
 	generation int64
+	lowered    time.Time
 	// awaited has the generation of each PoolShard that is yet to be acknowledged, and rounds counts the times it was filled.
 	awaited map[types.UID]int64
 	rounds  int
@@ -41,7 +43,7 @@ func (c *Checker) retireLimits(namespace, name string) {
 	}
 	shards := c.shardsOf(obj)
 	c.formerLimits[obj.UID] = slices.DeleteFunc(c.formerLimits[obj.UID], func(l *formerLimit) bool {
-		return obj.Status.ObservedGeneration >= l.generation && l.advance(shards)
+		return obj.Status.ObservedGeneration >= l.generation && !c.unheard(l.lowered) && l.advance(shards)
 	})
 }
 

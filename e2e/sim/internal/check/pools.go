@@ -49,7 +49,7 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 		p.floor.resize(is)
 	}
 	if change.Old != nil && limitOf(is) < limitOf(was) {
-		c.formerLimits[obj.UID] = append(c.formerLimits[obj.UID], &formerLimit{limit: limitOf(was), generation: obj.Generation})
+		c.formerLimits[obj.UID] = append(c.formerLimits[obj.UID], &formerLimit{limit: limitOf(was), generation: obj.Generation, lowered: c.now()})
 	}
 	p.spec, c.rearranged = obj.Spec, c.now()
 	c.survey()
