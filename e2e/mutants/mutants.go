@@ -27,7 +27,7 @@ var safeguards = []mutant{{
 }, {
 	name: "route-epoch", breaks: "the hub believes an answer to a request that it has since replaced",
 	promise: "Claimed replicas stay",
-	file:    "hub/internal/routing/claim.go",
+	file:    "hub/internal/routing/answer.go",
 	old:     "rt.answered = o.Spec.Epoch == rt.Epoch && status.ObservedGeneration == o.Generation",
 	new:     "rt.answered = status.ObservedGeneration > 0",
 }, {

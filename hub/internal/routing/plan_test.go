@@ -293,3 +293,15 @@ func TestARouteThatTheCacheLacksIsLostOnlyOnceThatIsConfirmed(t *testing.T) {
 		t.Errorf("once it is confirmed: %+v", p.actions)
 	}
 }
+
+func TestAReplicaThatCompletedBeforeAShrinkGaveItUpCostsNoLoss(t *testing.T) {
+	s := newScene(3, 3, 0, 0)
+	s.pass(t, 0, "ask a for 3, preempt=false")
+	s.answer("a", "", "a1", "a2", "a3")
+	s.pass(t, 0, "Bound Bound lost=0 a1 a2 a3")
+	s.claim.Generation, s.claim.Spec.Replicas = 2, ptr.To[int32](2)
+	s.pass(t, 0, "Bound Bound lost=0 a1 a2", "ask a for 2, preempt=false")
+	s.answer("a", "", "a1")
+	s.routes[0].Status.Completed = []string{"a3"}
+	s.pass(t, 0, "Bound Bound lost=0 a1")
+}
