@@ -14,6 +14,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/state"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // report logs the moves that were made, and writes the Pool's status.
@@ -32,7 +33,7 @@ func (r *Reconciler) report(ctx context.Context, pool *atoll.Pool, mem *memory, 
 	status := &plan.Status
 	status.Moves = slices.Concat(pool.Status.Moves, mem.untold)
 	status.Moves = status.Moves[max(0, len(status.Moves)-maxMoves):]
-	if equality.Semantic.DeepEqual(status, &pool.Status) {
+	if control.Same(status, &pool.Status) {
 		return nil
 	}
 	updated := pool.DeepCopy()

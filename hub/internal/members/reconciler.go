@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -134,7 +133,7 @@ func (r *Reconciler) finish(ctx context.Context, member *atoll.Member, report *w
 
 func (r *Reconciler) report(ctx context.Context, f facts) error {
 	status := f.status()
-	if equality.Semantic.DeepEqual(&status, &f.member.Status) {
+	if control.Same(&status, &f.member.Status) {
 		return nil
 	}
 	member := f.member.DeepCopy()

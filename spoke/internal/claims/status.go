@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -61,7 +60,7 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 	}
 
 	status := claimstatus.Next(obj, a.Holding, m.Env.Clock.Now())
-	if status.Source = source; !equality.Semantic.DeepEqual(&status, &obj.Status) {
+	if status.Source = source; !control.Same(&status, &obj.Status) {
 		status.Source.Epoch = a.term
 		err = errors.Join(err, control.Wrap(m.Claims.SaveStatus(ctx, claimstatus.With(obj, &status)), "write the status of Claim %s", key.Name))
 	}
@@ -92,7 +91,7 @@ func (s *Server) answerRoute(ctx context.Context, key control.Key) (time.Time, e
 		return time.Time{}, err
 	}
 
-	if status := routeStatus(route, &a); !equality.Semantic.DeepEqual(&status, &route.Status) {
+	if status := routeStatus(route, &a); !control.Same(&status, &route.Status) {
 		status.Term = max(status.Term, a.term)
 		route = &work.ClaimRoute{ObjectMeta: *route.ObjectMeta.DeepCopy(), Spec: *route.Spec.DeepCopy(), Status: *status.DeepCopy()}
 		err = errors.Join(err, control.Wrap(s.hub.Routes.SaveStatus(ctx, route), "write the status of route %s", key.Name))

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
@@ -31,7 +29,7 @@ func (l *Link) report(ctx context.Context, shard *work.PoolShard, share *work.Sh
 		status.Updated, status.UpdatedReady, status.Outdated = 0, 0, status.Replicas-status.Claimed
 		status.Obstacle = &work.Obstacle{Reason: atoll.ReasonRolloutStalled, Message: "claimed groups run too many earlier revisions to store another: end some of their Claims"}
 	}
-	if equality.Semantic.DeepEqual(&status, &shard.Status) {
+	if control.Same(&status, &shard.Status) {
 		return time.Time{}, nil
 	}
 	now, reportedAt := l.member.Env.Clock.Now(), l.reportedAt.Of(share)
@@ -46,7 +44,7 @@ func (l *Link) report(ctx context.Context, shard *work.PoolShard, share *work.Sh
 }
 
 func (l *Link) writeStatus(ctx context.Context, shard *work.PoolShard, status *work.PoolShardStatus) error {
-	if equality.Semantic.DeepEqual(status, &shard.Status) {
+	if control.Same(status, &shard.Status) {
 		return nil
 	}
 	shard = shard.DeepCopy()
