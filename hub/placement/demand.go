@@ -84,8 +84,11 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 			for _, w := range l.Waiters {
 				waiter := line.Claim{Position: w.Position, Member: i, Need: min(int32(w.Need), atoll.MaxClaimPods), Together: w.Together}
 				switch claim := onHub[w.UID]; {
-				case int32(w.Need+w.Held) > c.limit, w.Routed && claim == nil:
-					continue // The member has yet to hear that it cannot wait there, or that it no longer does.
+				case int32(w.Need+w.Held) > c.limit:
+					continue // The member has yet to hear that the Claim cannot wait there.
+				case w.Routed && claim == nil:
+					// The Claim's status does not say that it waits. It may have just taken what the member has, and gets no more.
+					waiter.Need, waiter.Together = min(waiter.Need, c.target-c.claimed), false
 				case w.Routed:
 					waiter.Position, waiter.Routable = claimstatus.Position(claim), p.routable(claim)
 				case w.Held > 0:

@@ -1,8 +1,6 @@
 package line
 
-import (
-	"slices"
-)
+import "slices"
 
 // head is a Claim that stays short with none ahead of it that could use its member.
 type head struct {
@@ -36,7 +34,10 @@ func (w *walk) breakDeadlocks(holdings []Holding) {
 		if len(later) == 0 {
 			continue
 		}
-		for _, y := range h.yields(later, newSupply(w.limit, w.members, func(m int) int32 { return held[m] })) {
+		if atRest := newSupply(w.limit, w.members, func(m int) int32 { return held[m] }); atRest.most(h.Claim) >= h.Need {
+			continue
+		}
+		for _, y := range h.yields(later) {
 			if share := &w.shares[y.Member]; !slices.Contains(share.Yield, y.UID) {
 				share.Yield = append(share.Yield, y.UID)
 			}
@@ -44,30 +45,26 @@ func (w *walk) breakDeadlocks(holdings []Holding) {
 	}
 }
 
-// yields returns the holdings to give up for a head, from those behind it, the last first. atRest is the supply once
-// every other Claim has ended.
-func (h head) yields(later []Holding, atRest supply) (yields []Holding) {
+// yields returns the holdings that make a head whole, from those behind it, the last first. It returns none if they do not.
+func (h head) yields(later []Holding) (yields []Holding) {
+	whole := func() bool { return h.supply.most(h.Claim) >= h.lack }
 	for _, holding := range later {
-		if atRest.most(h.Claim) >= h.Need {
-			break
+		if !h.taken[holding.Member] && !whole() {
+			holding.Replicas = min(holding.Replicas, h.supply.floors[holding.Member])
+			h.supply.take(holding.Member, -holding.Replicas)
+			yields = append(yields, holding)
 		}
-		atRest.take(holding.Member, -holding.Replicas)
-		yields = append(yields, holding)
 	}
-	if atRest.most(h.Claim) < h.Need {
+	if !whole() {
 		return nil
 	}
 	// Holdings that the head can do without after all are spared, the earliest first.
 	for i, holding := range slices.Backward(slices.Clone(yields)) {
-		if atRest.take(holding.Member, holding.Replicas); atRest.most(h.Claim) >= h.Need {
+		if h.supply.take(holding.Member, holding.Replicas); whole() {
 			yields = slices.Delete(yields, i, i+1)
 		} else {
-			atRest.take(holding.Member, -holding.Replicas)
-			h.supply.take(holding.Member, -min(holding.Replicas, h.supply.floors[holding.Member]))
+			h.supply.take(holding.Member, -holding.Replicas)
 		}
-	}
-	if h.supply.most(h.Claim) < h.lack || slices.ContainsFunc(yields, func(y Holding) bool { return h.taken[y.Member] }) {
-		return nil
 	}
 	return yields
 }

@@ -98,6 +98,10 @@ func TestServe(t *testing.T) {
 			limit: 4, members: []Member{roomy(2, 2), roomy(2, 2)}, claims: []Claim{local("a", 0, 4), local("b", 1, 1)},
 			holdings: []Holding{{at("b"), 1, 2}}, want: []string{"2 <=b", "2 <=a"},
 		},
+		"it gives up as much as makes the first whole": {
+			limit: 4, members: []Member{roomy(3, 3), roomy(1, 1)}, claims: []Claim{local("a", 0, 2), onHub("b", 1, 1)},
+			holdings: []Holding{{at("a"), 0, 1}, {at("b"), 0, 1}, {at("b"), 1, 1}}, want: []string{"3 <=b yield b", "1 <=a yield b"},
+		},
 		"only the last yields if that is enough": {
 			limit: 4, members: []Member{roomy(2, 2), roomy(2, 2)}, claims: []Claim{local("a", 0, 1), local("b", 1, 1), local("c", 1, 1)},
 			holdings: []Holding{{at("a"), 0, 2}, {at("b"), 1, 1}, {at("c"), 1, 1}}, want: []string{"2 <=b", "2 <=a yield c"},
