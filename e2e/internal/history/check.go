@@ -2,7 +2,6 @@ package history
 
 import (
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,7 +14,8 @@ import (
 func Check(events []Event) []Violation {
 	c := checker{
 		claims: map[types.UID]*claimTrack{}, pods: map[types.UID]*corev1.Pod{}, labelled: map[types.UID]string{},
-		reused: sets.New[string](), harmed: sets.New[place](), removedAt: map[place]time.Time{}, preemptors: map[string][]*atoll.Claim{},
+		reused: sets.New[string](), harmed: sets.New[place](), removals: map[place]*Event{}, preemptors: map[string][]*atoll.Claim{},
+		pools: map[string]*poolTrack{},
 	}
 	for i := range events {
 		if pool := events[i].Pool; pool != nil && pool.Spec.Recycle == atoll.RecycleReuse {
@@ -24,6 +24,8 @@ func Check(events []Event) []Violation {
 	}
 	for i := range events {
 		switch e := &events[i]; {
+		case e.Pool != nil:
+			c.pool(e)
 		case e.Claim != nil:
 			c.claim(e, i)
 		case e.Pod != nil:
@@ -33,6 +35,9 @@ func Check(events []Event) []Violation {
 		}
 	}
 	c.checkHolders()
+	if len(events) > 0 {
+		c.checkLimits(&events[len(events)-1])
+	}
 	for _, t := range c.tenures {
 		c.checkRemoval(t)
 	}
@@ -41,6 +46,7 @@ func Check(events []Event) []Violation {
 
 type checker struct {
 	violations
+	pools   map[string]*poolTrack
 	claims  map[types.UID]*claimTrack
 	tenures []*tenure
 	// pods holds each pod's last state, and labelled the last Claim that it was labelled with.
@@ -49,8 +55,9 @@ type checker struct {
 	// reused holds the Pools whose recycle policy was ever Reuse.
 	reused sets.Set[string]
 	// harmed holds the replicas of which a pod has failed in any way.
-	harmed     sets.Set[place]
-	removedAt  map[place]time.Time
+	harmed sets.Set[place]
+	// removals holds the event that first showed each pod terminating or gone.
+	removals   map[place]*Event
 	preemptors map[string][]*atoll.Claim
 }
 
@@ -69,8 +76,8 @@ func (c *checker) pod(e *Event) {
 	pod, old := e.Pod, c.pods[e.Pod.UID]
 	c.pods[pod.UID] = pod
 	where := place{e.Cluster, pod.Namespace, pod.Name}
-	if _, removed := c.removedAt[where]; !removed && (e.Gone || pod.DeletionTimestamp != nil) {
-		c.removedAt[where] = e.At
+	if removed := c.removals[where] != nil; !removed && (e.Gone || pod.DeletionTimestamp != nil) {
+		c.removals[where] = e
 	} else if !removed && ailing(old, pod) {
 		c.harmed.Insert(replicaOf(e.Cluster, pod))
 	}
@@ -133,10 +140,11 @@ func overlap(a, b *tenure) bool {
 }
 
 // checkRemoval asks why a pod that a Claim showed was lost or removed. A failure of its replica, a release that came
-// first, a member that could not be reached and a preemptor of higher priority are permitted causes.
+// first, a member that could not be reached, a preemptor of higher priority and giving way to an earlier Claim are
+// permitted causes.
 func (c *checker) checkRemoval(t *tenure) {
 	claim := t.from.Claim
-	removedAt, removed := c.removedAt[t.pod]
+	removal := c.removals[t.pod]
 	preemptible := slices.ContainsFunc(c.preemptors[poolKey(claim.Namespace, claim.Spec.Pool)], func(p *atoll.Claim) bool {
 		return p.Spec.Priority > claim.Spec.Priority
 	})
@@ -144,10 +152,12 @@ func (c *checker) checkRemoval(t *tenure) {
 	case c.harmed.Has(t.replica), c.harmed.HasAny(t.failed...):
 	case t.loss != nil:
 		unreachable := t.loss.Reason == atoll.ReasonMemberUnreachable
-		if preempted := preemptible && (t.loss.Reason == atoll.ReasonPreempted || t.crowded); !unreachable && !preempted {
+		preempted := preemptible && (t.loss.Reason == atoll.ReasonPreempted && !GaveWay(t.loss) || t.crowded)
+		gaveWay := GaveWay(t.loss) && c.mayGiveWay(t)
+		if !unreachable && !preempted && !gaveWay {
 			c.add(ClaimedStay, "%s lost the healthy pod %s at %s: %s: %s", t.holder(), t.pod, clock(t.until.At), t.loss.Reason, t.loss.Message)
 		}
-	case removed && !preemptible && t.until != nil && t.until.NotBefore.After(removedAt):
-		c.add(ClaimedStay, "the healthy pod %s was removed at %s, and %s held it until %s", t.pod, clock(removedAt), t.holder(), clock(t.until.At))
+	case removal != nil && !preemptible && t.until != nil && t.until.NotBefore.After(removal.At):
+		c.add(ClaimedStay, "the healthy pod %s was removed at %s, and %s held it until %s", t.pod, clock(removal.At), t.holder(), clock(t.until.At))
 	}
 }

@@ -42,11 +42,13 @@ const (
 	UsedOnce      Rule = "a used replica is never offered again"
 	LossesCounted Rule = "no replica or address changes without a loss"
 	ClaimedStay   Rule = "claimed replicas stay"
+	SizeIsLimit   Rule = "a size is a limit"
 	WellFormed    Rule = "a Claim's status is consistent"
 
-	NothingLeaks Rule = "nothing leaks"
-	StatusIsTrue Rule = "status is true"
-	NothingStuck Rule = "no lost wake-up"
+	NothingLeaks  Rule = "nothing leaks"
+	StatusIsTrue  Rule = "status is true"
+	NothingStuck  Rule = "no lost wake-up"
+	FirstIsServed Rule = "the first in line is served"
 )
 
 // Violation is one breach of a Rule.

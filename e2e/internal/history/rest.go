@@ -64,6 +64,7 @@ func (s State) Unrest() []Violation {
 		key := poolKey(e.Pool.Namespace, e.Pool.Name)
 		r.checkPool(e.Pool, replicas[key])
 		r.checkLine(e.Pool)
+		r.checkFirstInLine(e.Pool)
 		delete(replicas, key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(replicas)) {

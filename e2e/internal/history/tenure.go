@@ -17,9 +17,18 @@ type tenure struct {
 	crowded bool
 	// failed holds all the replicas that the Claim showed, if the loss ended it.
 	failed []place
+	// shortages is how many times the Claim had begun to be short before the event that ended it.
+	shortages int
 }
 
 func (t *tenure) holder() string { return describe(t.from.Cluster, t.from.Claim) }
+
+func (t *tenure) span() span {
+	if t.until == nil {
+		return span{from: t.from.NotBefore}
+	}
+	return span{t.from.NotBefore, t.until.At}
+}
 
 // claimTrack follows one Claim, by UID.
 type claimTrack struct {
@@ -29,6 +38,8 @@ type claimTrack struct {
 	sizes map[int64]int
 	// releasable is how many replicas may yet go because the Claim was lowered.
 	releasable int
+	// short is when it asked for more than it showed.
+	short spans
 }
 
 // step checks a Claim's change against its last state, and returns the tenures that it begins.
@@ -59,6 +70,7 @@ func (c *claimTrack) step(e *Event, position int, v *violations) (begun []*tenur
 		}
 	}
 	c.end(e, position, old, shown)
+	c.short = c.short.note(e, !e.Gone && short(cur))
 	return begun
 }
 
@@ -68,7 +80,7 @@ func (c *claimTrack) end(e *Event, position int, old *atoll.Claim, shown map[pla
 	var replicas []place
 	for p, t := range c.open {
 		if !shown[p] {
-			t.until, t.ended = e, position
+			t.until, t.ended, t.shortages = e, position, len(c.short)
 			delete(c.open, p)
 			if ended = append(ended, t); !slices.Contains(replicas, t.replica) {
 				replicas = append(replicas, t.replica)
