@@ -65,12 +65,7 @@ func TestBurstOfClaimsSurvivesKilledProcesses(t *testing.T) {
 	}
 	e.Restart(e.Members[1])
 	e.Must(created())
-	// Replicas may move to a Claim that starves while their member is away, and both copies be claimed.
-	e.Eventually("every replica to be held by one Claim, and the other Claims to wait", func() error {
-		counts, status := countClaims(e), e.GetPool("pool").Status
-		bound, waiting := counts[harness.Whole(1, 0)], counts[harness.Waiting(atoll.ReasonPoolExhausted)]
-		return harness.Equal([]int{bound, bound, bound + waiting}, []int{max(150, int(status.Replicas)), int(status.ClaimedReplicas), 200})
-	})
+	waitBoundAndWaiting(e, 150, 50)
 	e.WaitRest()
 }
 

@@ -194,19 +194,12 @@ func waitVersions(e *h.Env, pool string, want map[string]int, on ...*h.Cluster) 
 	})
 }
 
-func poolShards(e *h.Env, pool string) []work.PoolShard {
-	e.T.Helper()
-	var shards work.PoolShardList
-	e.Must(e.Hub.List(e.Ctx, &shards, client.MatchingLabels{atoll.LabelPool: pool}))
-	return slices.DeleteFunc(shards.Items, func(s work.PoolShard) bool { return s.Spec.Pool.Namespace != e.Namespace })
-}
-
 // waitNothingLeft waits until no cluster has anything of a Pool.
 func waitNothingLeft(e *h.Env, pool string) {
 	e.T.Helper()
 	e.WaitGone(e.Hub, &atoll.Pool{ObjectMeta: e.Meta(pool)})
 	e.Eventually("the shares of "+pool+" to go", func() error {
-		left := len(poolShards(e, pool))
+		left := len(e.Shards(pool))
 		for _, m := range e.Members {
 			var shares work.ShareList
 			e.Must(m.List(e.Ctx, &shares, client.InNamespace(e.Namespace)))

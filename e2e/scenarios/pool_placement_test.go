@@ -41,7 +41,7 @@ func TestPreferencesShapeTheShares(t *testing.T) {
 		e.EditPool("weights", h.On(e.Members[1:]...))
 		e.WaitSpread("weights", 0, 4, 2)
 		expectBounds(e, history, 6, 9)
-		e.Eventually("its PoolShard to go", func() error { return h.Equal(len(poolShards(e, "weights")), 2) })
+		e.Eventually("its PoolShard to go", func() error { return h.Equal(len(e.Shards("weights")), 2) })
 	})
 	step(e, "minimum and maximum hold", func(e *h.Env) {
 		e.WaitSpread("bounds", 1, 2, 5)

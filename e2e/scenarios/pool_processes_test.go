@@ -129,8 +129,8 @@ func TestSharesThatTheHubForgotServeUntilDeleted(t *testing.T) {
 		e.Must(e.Hub.Patch(e.Ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
 		e.Must(e.Hub.Delete(e.Ctx, obj))
 	}
-	forget(&poolShards(e, "forgotten")[0])
-	forget(&poolShards(e, "restored")[0])
+	forget(&e.Shards("forgotten")[0])
+	forget(&e.Shards("restored")[0])
 	forget(e.GetPool("forgotten"))
 	e.Must(e.Hub.DeleteAllOf(e.Ctx, &atoll.Claim{}, client.InNamespace(e.Namespace)))
 	start()

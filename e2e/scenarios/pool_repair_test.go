@@ -157,7 +157,7 @@ func TestPoolRecreatedUnderItsNameInheritsNothing(t *testing.T) {
 	admit()
 
 	e.WaitPoolReady("web")
-	e.Eventually("the old share to go", func() error { return h.Equal(len(poolShards(e, "web")), 1) })
+	e.Eventually("the old share to go", func() error { return h.Equal(len(e.Shards("web")), 1) })
 	waitVersions(e, "web", map[string]int{"new": 2})
 	e.WaitSpread("web", 2)
 }

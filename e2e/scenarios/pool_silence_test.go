@@ -94,7 +94,7 @@ func TestSilentMemberHoldsUpNothing(t *testing.T) {
 		e.Must(e.Hub.Delete(e.Ctx, pool))
 		e.WaitGone(e.Hub, pool)
 		e.WaitSpread("deleted", 0, 1)
-		shards := poolShards(e, "deleted")
+		shards := e.Shards("deleted")
 		if len(shards) != 1 || shards[0].Namespace != silent.Name || shards[0].DeletionTimestamp == nil {
 			e.Fatalf("want one tombstone, for %s", silent.Name)
 		}
