@@ -27,7 +27,11 @@ var (
 	seed   = flag.Uint64("chaos.seed", 0, "the seed; 0 picks one")
 )
 
-const stormLength = 30 * time.Second
+const (
+	stormLength = 30 * time.Second
+	// roundsToScarcity is enough rounds for the users to have filled every Pool.
+	roundsToScarcity = 5
+)
 
 func TestMain(m *testing.M) { os.Exit(harness.Main(m)) }
 
@@ -56,11 +60,16 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 	defer func() { t.Logf("%d events; done: %v", len(r.Recorder.Events()), r.tally) }()
 
 	faults, users := &deck{Rand: rand.New(rand.NewPCG(*seed, 1))}, rand.New(rand.NewPCG(*seed, 2))
-	for round, end := 1, time.Now().Add(*length); time.Now().Before(end); round++ {
+	round := 1
+	for end := time.Now().Add(*length); time.Now().Before(end); round++ {
 		r.storm(faults, users)
 		r.judge(round, "storm")
 		r.calm(users)
+		r.serveLine(users)
 		r.judge(round, "calm")
+	}
+	if round > roundsToScarcity {
+		r.expectScarcity()
 	}
 }
 

@@ -25,7 +25,8 @@ const (
 	claimNames = 6
 )
 
-// pools has the fixed Pool twice, since that is where Claims contend and preempt.
+// pools has the fixed Pool twice, since that is where Claims contend and preempt most. Each is smaller than what its Claims
+// usually ask for, and larger than any one of them.
 var pools = []string{"fixed", "fixed", "buffered", "groups"}
 
 func (r *run) createPools() {
@@ -35,16 +36,29 @@ func (r *run) createPools() {
 			ClaimGracePeriod: harness.Duration(claimGrace), FailbackAfter: harness.Duration(2 * time.Second),
 		}
 	}
-	r.CreatePool("fixed", 15, hasty)
+	r.CreatePool("fixed", 11, hasty)
 	r.CreatePool("buffered", 0, hasty, func(s *atoll.PoolSpec) {
-		s.Recycle, s.MaxReplicas = atoll.RecycleReuse, new(int32(20))
-		s.Buffer = &atoll.Buffer{Min: 3, ScaleDownDelay: harness.Duration(2 * time.Second)}
+		s.Recycle, s.MaxReplicas = atoll.RecycleReuse, new(int32(6))
+		s.Buffer = &atoll.Buffer{Min: 2, ScaleDownDelay: harness.Duration(2 * time.Second)}
 	})
-	r.CreatePool("groups", 6, hasty, func(s *atoll.PoolSpec) {
+	r.CreatePool("groups", 5, hasty, func(s *atoll.PoolSpec) {
 		s.Recovery.Policy = atoll.RecoveryRoleRecreate
 		s.Roles = []atoll.Role{{Name: "main", Workers: 1, Template: *harness.Template()}, {Name: "side", Template: *harness.Template()}}
 	})
 	r.CreatePool(quietPool, 2, harness.On(r.Members[0]))
+	r.CreatePool(linePool, lineSize)
+}
+
+// expectScarcity requires that Claims have waited at each Pool while it was at its limit, or else the run has shown nothing
+// about limits and lines.
+func (r *run) expectScarcity() {
+	for _, pool := range slices.Compact(slices.Clone(pools)) {
+		if !slices.ContainsFunc(r.Recorder.Events(), func(e history.Event) bool {
+			return e.Pool != nil && e.Pool.Name == pool && e.Pool.Status.WaitingReplicas > 0 && e.Pool.Status.ClaimedReplicas >= history.Limit(e.Pool)
+		}) {
+			r.T.Errorf("no Claim ever waited at Pool %s while it was full: make it smaller", pool)
+		}
+	}
 }
 
 // work does what users do, a few times a second, until ctx ends. What a broken cluster refuses is not tried again.
@@ -70,7 +84,7 @@ func (r *run) work(ctx context.Context, random *rand.Rand) {
 		case n < 90:
 			what, err = "resize Claim", at.Patch(call, claim, resize(*claim.Spec.Replicas))
 		case n < 93:
-			what, err = "resize Pool", r.Hub.Patch(call, &atoll.Pool{ObjectMeta: r.Meta("fixed")}, resize(12+random.Int32N(7)))
+			what, err = "resize Pool", r.Hub.Patch(call, &atoll.Pool{ObjectMeta: r.Meta("fixed")}, resize(8+random.Int32N(7)))
 		default:
 			what, err = r.harmPod(call, random)
 		}
@@ -105,7 +119,7 @@ func (r *run) randomSpec(random *rand.Rand) atoll.ClaimSpec {
 // harmPod deletes a running pod, or has it fail.
 func (r *run) harmPod(ctx context.Context, random *rand.Rand) (string, error) {
 	running := slices.DeleteFunc(history.End(r.Recorder.Events()).Pods, func(e *history.Event) bool {
-		return !harness.Ready(e.Pod) || e.Pod.Labels[atoll.LabelPool] == quietPool
+		return !harness.Ready(e.Pod) || !slices.Contains(pools, e.Pod.Labels[atoll.LabelPool])
 	})
 	position, deletes := random.Float64(), random.IntN(3) > 0
 	if len(running) == 0 {
