@@ -14,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -85,33 +87,24 @@ func record[P client.Object](e *Env, empty client.ObjectList, clusters []*Cluste
 	return h
 }
 
+// follow records a cluster's changes until ctx ends, or until the API server has forgotten where the watch was.
 func (h *History[P]) follow(ctx context.Context, c *Cluster, version string) error {
-	for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
-		from := &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true}}
-		w, err := c.Watch(ctx, h.newList(), append([]client.ListOption{from}, h.options...)...)
-		if err == nil {
-			err = h.read(c, w, &version)
-		}
-		if apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-			return err
-		}
+	w, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, from metav1.ListOptions) (watch.Interface, error) {
+			return c.Watch(ctx, h.newList(), append([]client.ListOption{&client.ListOptions{Raw: &from}}, h.options...)...)
+		},
+	})
+	if err != nil {
+		return err
 	}
-	return nil
-}
-
-func (h *History[P]) read(c *Cluster, w watch.Interface, version *string) error {
 	defer w.Stop()
 	for event := range w.ResultChan() {
-		obj, ok := event.Object.(client.Object)
-		if !ok {
+		if event.Type == watch.Error {
 			return apierrors.FromObject(event.Object)
 		}
-		if event.Type != watch.Bookmark {
-			if err := h.add(c, event.Type, obj); err != nil {
-				return err
-			}
+		if err := h.add(c, event.Type, event.Object); err != nil {
+			return err
 		}
-		*version = obj.GetResourceVersion()
 	}
 	return nil
 }
