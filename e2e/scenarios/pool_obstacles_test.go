@@ -27,6 +27,8 @@ func TestMemberOverQuotaGivesUpTheRestAndIsTriedAgain(t *testing.T) {
 	e.CreatePool("web", 6, h.On(free, limited), failbackAfter(0))
 	e.WaitSpread("web", 5, 1)
 	waitShareReason(e, "web", limited, atoll.ReasonQuotaExceeded, "raise")
+	// Until the member has given up the refused replicas, it would create their pods as soon as the quota goes.
+	e.WaitPool("web", "to have only the replicas that run", func(p *atoll.Pool) error { return h.Equal(p.Status.Replicas, 6) })
 
 	history := recordPool(e, "web")
 	e.Must(limited.Delete(e.Ctx, quota))
