@@ -69,7 +69,7 @@ sim: ## Run 10,000 seeds of the simulation, or replay one with SEED=N
 	go test -count=1 -timeout=0 -v ./e2e/sim $(if $(SEED),-run OneSeed -seed=$(SEED),-run Promises -seeds=$(SEEDS) -first=$(FIRST))
 
 .PHONY: mutants
-mutants: ## Break five safeguards in turn, and see the simulation catch each
+mutants: ## Break one safeguard after another, and see the simulation catch each
 	go run ./e2e/mutants
 
 # As in: make chaos LENGTH=2m SEED=7
