@@ -25,7 +25,7 @@ var nearMisses = []mutant{{
 }, {
 	name: "borrowed-preemption", breaks: "a Claim that may not preempt does so while another that may is on its member",
 	promise: "Claimed replicas stay",
-	file:    "spoke/internal/claims/allocate.go",
+	file:    "spoke/internal/claims/reclaim.go",
 	old:     "!c.Preempts ||",
 	new:     "!slices.ContainsFunc(a.claims, func(o claim) bool { return o.Preempts && o.Priority >= c.Priority }) ||",
 }, {

@@ -51,4 +51,22 @@ var safeguards = []mutant{{
 		return
 	}
 	for _, handler := range l.handlers {`,
+}, {
+	name: "early-allowance", breaks: "an allowance rises before another member has acknowledged a lower one",
+	promise: "A size is a limit",
+	file:    "hub/placement/allowance.go",
+	old:     "return max(a.Reserved, c.held())",
+	new:     "return a.Replicas",
+}, {
+	name: "own-line", breaks: "a member serves its own line, whatever its cutoff",
+	promise: "The first in line is served",
+	file:    "spoke/internal/claims/turn.go",
+	old:     "a.allowance.Serves(c.Position())",
+	new:     "true",
+}, {
+	name: "no-yield", breaks: "part-bound Claims that block each other keep what they hold",
+	promise: "The first in line is served",
+	file:    "hub/internal/line/line.go",
+	old:     "w.breakDeadlocks(holdings)",
+	new:     "w.breakDeadlocks(nil)",
 }}
