@@ -37,8 +37,9 @@ type creation struct {
 	revision string
 }
 
-// chores returns the work on pods. Creates follow the plan. Deletes follow only the Book that was committed, and only
-// if all of the plan was: a held replica whose page was lost is a stray until it has been recorded again.
+// chores returns the work on pods. Creates follow the plan, but a tentative repair waits for the Ledger. Deletes follow
+// only the Book that was committed, and only if all of the plan was:
+// a held replica whose page was lost is a stray until it has been recorded again.
 func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 	var c chores
 	served := sets.New[string]()
@@ -47,7 +48,7 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 	}
 	waiting := p.awaitingRoom()
 	for _, e := range p.entries {
-		if e.dropped || !replica.Kept(e.Record) || p.notAdmitted != nil || waiting.Has(e.Record.Serial) {
+		if e.dropped || !replica.Kept(e.Record) || p.notAdmitted != nil || waiting.Has(e.Record.Serial) || e.tentative && !complete {
 			continue
 		}
 		for _, place := range p.buildable(e) {

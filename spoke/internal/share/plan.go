@@ -31,7 +31,9 @@ type entry struct {
 	stored *work.Replica
 	replica.View
 	dropped bool
-	why     ledger.Why
+	// tentative is set for a repair that is right only if the replica is still idle: a claimed one has a longer grace period.
+	tentative bool
+	why       ledger.Why
 }
 
 // plan is what a pass decided.
@@ -101,6 +103,7 @@ func (p *plan) recover(e *entry, senior bool) {
 		e.Record.State = work.Completed
 		return
 	case replica.Repair:
+		e.tentative = !held && e.Stranded
 		e.View, e.why.Action = p.world.View(d.Record), ledger.Repaired
 	case replica.Lose:
 		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
