@@ -73,7 +73,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 	for i := range p.members {
 		c := &p.members[i]
 		switch l := c.seen.Line; {
-		case !c.Health.Connected || c.stance == leaving || c.reason == atoll.ReasonLedgerUnavailable:
+		case !c.Health.Connected || c.reason == atoll.ReasonLedgerUnavailable:
 		case l == nil:
 			// An agent of the first release lists no Claims. The Pool grows for all that wait, and moves replicas for those
 			// that have starved.

@@ -29,7 +29,7 @@ type snapshot struct {
 	candidates []*work.Replica
 	// obstacle is what keeps new replicas from starting, if anything does.
 	obstacle *work.Obstacle
-	// hubReachable is set while the Pool could grow here, and routesKnown once Claims holds the hub's routes.
+	// hubReachable is set while a hub that knows the share can be reached, and routesKnown once Claims holds the hub's routes.
 	hubReachable, routesKnown bool
 	// keptSince is as in the last plan, if the order has not changed since.
 	keptSince time.Time
@@ -170,6 +170,9 @@ func (a *allocator) takeBack(c entry) (n int) {
 
 // serve binds what it can to a Claim, and says why if that is not all.
 func (a *allocator) serve(c entry) claimstatus.Why {
+	if a.yields(c) {
+		return poolExhausted
+	}
 	if !a.inTurn(c) {
 		a.keep()
 		return poolExhausted

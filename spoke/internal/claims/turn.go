@@ -11,19 +11,24 @@ import (
 // The hub keeps the order across members. Its Allowance says how far down the line this member may serve, and which
 // Claims must give up what they hold.
 
-// inForce returns the Allowance whose cutoff and yields apply, or nil if the hub is away and the member serves its own
-// line. A hub that decides would have used a replica that is kept idle, so one that has not for long is away too.
+// inForce returns the Allowance whose cutoff and yields apply, or nil if the hub is away and the member serves its own line.
+//
+// A hub that decides would have used a replica that is kept idle, so the cutoff also lapses when it has not for long. The
+// yields stay, or a Claim would bind and yield by turns.
 func (s *snapshot) inForce() *work.Allowance {
-	order := &s.world.Share.Spec
-	if !s.hubReachable || !s.keptSince.IsZero() && !s.world.Now.Before(s.keptSince.Add(order.Failover.GetMemberGracePeriod())) {
+	switch order := &s.world.Share.Spec; {
+	case !s.hubReachable || order.Allowance == nil:
 		return nil
+	case !s.keptSince.IsZero() && !s.world.Now.Before(s.keptSince.Add(order.Failover.GetMemberGracePeriod())):
+		return &work.Allowance{Yield: order.Allowance.Yield}
+	default:
+		return order.Allowance
 	}
-	return order.Allowance
 }
 
 // inTurn reports whether a Claim may be served. A together bind that committed in part is finished whatever the turn.
 func (a *allocator) inTurn(c entry) bool {
-	return !a.yields(c) && (a.allowance.Serves(c.Position()) || c.partlyBound() > 0)
+	return a.allowance.Serves(c.Position()) || c.partlyBound() > 0
 }
 
 func (a *allocator) yields(c entry) bool {

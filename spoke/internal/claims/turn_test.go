@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
@@ -52,5 +53,19 @@ func TestALongLineListsItsFirstClaimsAndThoseThatHoldReplicas(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, line); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAClaimThatIsToYieldIsNotServedWhenTheCutoffLapses(t *testing.T) {
+	s := rt.New(rt.Single(), 4)
+	s.Add(4)
+	allow(work.Allowance{Replicas: 4, Cutoff: &work.Position{Priority: 9}, Yield: []types.UID{"a"}})(s)
+	book := s.Book()
+	p := allocate(snapshot{
+		world: s.World, book: book, candidates: candidates(s.Share, book, firstWindow), claims: []claim{ask("a", 1, 1), ask("b", 1, 0)},
+		hubReachable: true, keptSince: rt.Now.Add(-time.Hour),
+	})
+	if len(p.changes) != 1 || p.changes[0].After.Holder.Name != "b" {
+		t.Errorf("got %+v, want one bind, to b", p.changes)
 	}
 }

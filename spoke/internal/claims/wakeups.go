@@ -43,6 +43,7 @@ func (s *Server) watch() {
 	s.hub.Shards.OnChange(func(old, cur *work.PoolShard) {
 		if cluster.Replaced(old, cur) {
 			s.routeReleaser.Wake(cluster.ShareKeyOf(cmp.Or(cur, old)))
+			s.allocator.Wake(cluster.ShareKeyOf(cmp.Or(cur, old)))
 		}
 	})
 	s.contact.OnContact(func() { m.EachShare(s.wakeAll) })
