@@ -115,12 +115,15 @@ func TestATogetherClaimThatCannotFitIsKeptOutOfLineUntilThereIsRoom(t *testing.T
 	f.acknowledge(0, work.Waiter{Need: 6, Together: true})
 	f.settle()
 	f.status(0).Line.Waiters, f.status(0).Line.TooLarge, f.status(0).Waiting = nil, 6, 0
-	if f.settle(); f.Members[0].Shard.Spec.Limit != 4 {
-		t.Errorf("the limit is %d, want the member's room", f.Members[0].Shard.Spec.Limit)
+	if f.settle(); f.Members[0].Shard.Spec.LimitFor(true) != 4 {
+		t.Errorf("the limit is %d, want the member's room", f.Members[0].Shard.Spec.LimitFor(true))
+	}
+	if got := f.Members[0].Shard.Spec.LimitFor(false); got != 8 {
+		t.Errorf("other Claims have the limit %d, want the Pool's", got)
 	}
 	f.slots[0] = 6
-	if f.settle(); f.Members[0].Shard.Spec.Limit != 8 {
-		t.Errorf("with more room the limit is %d, want the Pool's", f.Members[0].Shard.Spec.Limit)
+	if f.settle(); f.Members[0].Shard.Spec.LimitFor(true) != 8 {
+		t.Errorf("with more room the limit is %d, want the Pool's", f.Members[0].Shard.Spec.LimitFor(true))
 	}
 }
 

@@ -50,8 +50,10 @@ type candidate struct {
 	spread string
 
 	// claimed and ceiling bound its share by facts. It may grow to fits by the estimate of its room, and to reach if it
-	// is elastic. limit is the largest Claim that may wait there.
-	claimed, ceiling, fits, reach, limit int32
+	// is elastic.
+	claimed, ceiling, fits, reach int32
+	// limit and togetherLimit are as in its order.
+	limit, togetherLimit int32
 	// Share is what follows for it from serving the Pool's line.
 	line.Share
 	// allowance is for the Pool's status, and ordered for its PoolShard.

@@ -119,7 +119,7 @@ func (p *planner) order() {
 		if c.wanted != nil && (c.Shard == nil || steps[i].Update || c.current()) {
 			spec.Revision = c.wanted.Revision
 		}
-		spec.Limit, spec.Allowance = c.limit, c.ordered
+		spec.Limit, spec.TogetherLimit, spec.Allowance = c.limit, c.togetherLimit, c.ordered
 		spec.Exhausted = c.target >= min(c.reach, p.limit-kept+p.kept(c))
 		spec.Overfull = claimed > p.limit || c.stance == leaving || c.claimed > c.maximum
 		spec.Evict, spec.Elastic, spec.MemberLabels = c.Spec.Drain == atoll.DrainForce, c.Spec.Elastic, c.Labels

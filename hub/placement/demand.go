@@ -33,8 +33,8 @@ func (p *planner) findDemand() (size int32) {
 	return min(p.limit, p.sum(p.kept))
 }
 
-// findLimits sets the most that each member's share could grow to. While a together Claim is too large for a member as
-// it is, that is lowered to what the member can hold. The Claim is then Unsatisfiable there, and blocks nobody.
+// findLimits sets the most that each member's share could grow to. A together Claim that is larger than the member can
+// hold as it is would keep replicas idle for ever, so it gets a lower limit. It is then Unsatisfiable there, and blocks nobody.
 func (p *planner) findLimits() {
 	pinned := p.sum(p.pinned)
 	for i := range p.members {
@@ -42,8 +42,8 @@ func (p *planner) findLimits() {
 		c.limit = min(p.limit, c.maximum)
 		most := min(c.reach, p.limit-pinned+p.pinned(c))
 		lower := func(size int32) {
-			if 0 < most && most < size && size <= c.limit {
-				c.limit = most
+			if most < size && size <= c.limit {
+				c.togetherLimit = max(0, most)
 			}
 		}
 		if l := c.seen.Line; l != nil {
@@ -84,7 +84,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 			for _, w := range l.Waiters {
 				waiter := line.Claim{Position: w.Position, Member: i, Need: min(int32(w.Need), atoll.MaxClaimPods), Together: w.Together}
 				switch claim := onHub[w.UID]; {
-				case int32(w.Need+w.Held) > c.limit:
+				case int32(w.Need+w.Held) > c.limit, w.Together && c.togetherLimit > 0 && int32(w.Need+w.Held) > c.togetherLimit:
 					continue // The member has yet to hear that the Claim cannot wait there.
 				case w.Routed && claim == nil:
 					// The Claim's status does not say that it waits. It may have just taken what the member has, and gets no more.

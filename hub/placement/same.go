@@ -15,7 +15,7 @@ import (
 // fields are spelled out, and a test fails if one is missing.
 func sameSpec(a, b *work.PoolShardSpec) bool {
 	return a.Replicas == b.Replicas && a.Placement == b.Placement && a.Removes == b.Removes && a.Pool == b.Pool &&
-		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && sameAllowance(a.Allowance, b.Allowance) &&
+		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && a.TogetherLimit == b.TogetherLimit && sameAllowance(a.Allowance, b.Allowance) &&
 		a.Exhausted == b.Exhausted && a.Overfull == b.Overfull && a.Evict == b.Evict && a.Elastic == b.Elastic &&
 		sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
 		a.Revision.Hash == b.Revision.Hash && a.Revision.Grouped == b.Revision.Grouped && slices.EqualFunc(a.Revision.Roles, b.Revision.Roles, sameRole)

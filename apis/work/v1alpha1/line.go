@@ -71,7 +71,7 @@ type Line struct {
 	// Rest stands for the Claims that are not listed: it has the position of the first, and the need of all.
 	// +optional
 	Rest *Waiter `json:"rest,omitempty"`
-	// TooLarge is the size of the smallest together Claim, made on the member, that the order's Limit keeps out of line.
+	// TooLarge is the size of the smallest together Claim, made on the member, that the order's limits keep out of line.
 	// +optional
 	TooLarge Count `json:"tooLarge,omitempty"`
 }

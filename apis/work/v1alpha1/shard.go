@@ -76,6 +76,9 @@ type Order struct {
 	// Limit is the most replicas that this share could grow to. A Claim for more is Unsatisfiable.
 	// +optional
 	Limit int32 `json:"limit,omitempty"`
+	// TogetherLimit is set while a together Claim is larger than the member can hold as it is. It is then the Limit of such Claims.
+	// +optional
+	TogetherLimit int32 `json:"togetherLimit,omitempty"`
 	// Allowance bounds the member's binds. A hub of the first release sets none, and then only Replicas does.
 	// +optional
 	Allowance *Allowance `json:"allowance,omitempty"`
@@ -94,6 +97,14 @@ type Order struct {
 	// MemberLabels are the Member's, for the memberSelector of Claims made on the member.
 	// +optional
 	MemberLabels map[string]string `json:"memberLabels,omitempty"`
+}
+
+// LimitFor returns the size of the largest Claim of a kind that may wait on the member.
+func (o *Order) LimitFor(together bool) int32 {
+	if together && o.TogetherLimit > 0 {
+		return o.TogetherLimit
+	}
+	return o.Limit
 }
 
 // PoolRef identifies a Pool.

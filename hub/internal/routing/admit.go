@@ -40,7 +40,7 @@ func (r *router) admit(c *hubClaim) claimstatus.Why {
 		if s.shard.Spec.Pool.UID != c.pool || s.member == nil || !selector.Matches(labels.Set(s.member.Labels)) {
 			continue
 		}
-		sum, largest, pods = sum+int(s.shard.Spec.Limit), max(largest, int(s.shard.Spec.Limit)), podsPerReplica(&s.shard.Spec.Revision)
+		sum, largest, pods = sum+int(s.shard.Spec.Limit), max(largest, int(s.shard.Spec.LimitFor(true))), podsPerReplica(&s.shard.Spec.Revision)
 		if s.selectable() && s.health.Connected {
 			c.eligible = append(c.eligible, s)
 		} else if s.selectable() {

@@ -139,8 +139,9 @@ func (c *chooser) ask(s *share, n int) *route {
 }
 
 func (c *chooser) headroom(s *share) int {
+	limit := int(s.shard.Spec.LimitFor(c.Spec.Together))
 	if rt := c.routeOn(s); rt != nil {
-		return int(s.shard.Spec.Limit) - len(rt.granted) - rt.ask
+		return limit - len(rt.granted) - rt.ask
 	}
-	return int(s.shard.Spec.Limit)
+	return limit
 }

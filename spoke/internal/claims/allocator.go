@@ -92,7 +92,7 @@ func (s *Server) plan(share *work.Share, book *ledger.Book, claims []claim, kept
 		idle := candidates(share, book, window)
 		p := allocate(snapshot{
 			world: s.member.World(share, idle...), book: book, claims: claims, candidates: idle, keptSince: keptSince,
-			obstacle: s.shares.Summary(share).Status.Obstacle,
+			obstacle:     s.shares.Summary(share).Status.Obstacle,
 			hubReachable: s.contact.Reachable() && !s.hub.Orphan(share), routesKnown: s.hub.Routes.Synced(),
 		})
 		if !p.wantsMore || len(idle) < window {

@@ -141,8 +141,8 @@ func barred(w *replica.World, c *claim, replicas int) claimstatus.Why {
 	if layout := w.Current(); layout != nil && replicas*len(layout.Places) > atoll.MaxClaimPods {
 		return why(atoll.ReasonUnsatisfiable, "its replicas would have more than %d pods: split the Claim", atoll.MaxClaimPods)
 	}
-	if replicas > int(order.Limit) {
-		return why(atoll.ReasonUnsatisfiable, "the Pool can have at most %d replicas on this member: ask for fewer, or raise the Pool's size", order.Limit)
+	if limit := order.LimitFor(c.Together); replicas > int(limit) {
+		return why(atoll.ReasonUnsatisfiable, "the Pool can have at most %d replicas on this member: ask for fewer, or raise the Pool's size", limit)
 	}
 	return claimstatus.Why{}
 }

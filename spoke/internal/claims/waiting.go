@@ -53,7 +53,7 @@ func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, ep
 	entries := lineUp(w, records, claims)
 	slices.SortStableFunc(entries, func(a, b entry) int { return a.Position().Compare(b.Position()) })
 	for _, c := range entries {
-		if size := work.Count(c.Need + c.Held); c.Barred.Reason == atoll.ReasonUnsatisfiable && c.Together && !c.Routed && int32(size) > w.Share.Spec.Limit {
+		if size := work.Count(c.Need + c.Held); c.Barred.Reason == atoll.ReasonUnsatisfiable && c.Together && !c.Routed && int32(size) > w.Share.Spec.LimitFor(true) {
 			line.TooLarge = min(cmp.Or(line.TooLarge, size), size)
 		}
 		if !c.waits() {

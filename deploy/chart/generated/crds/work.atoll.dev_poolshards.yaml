@@ -411,6 +411,12 @@ spec:
                 - hash
                 - roles
                 type: object
+              togetherLimit:
+                description: TogetherLimit is set while a together Claim is larger
+                  than the member can hold as it is. It is then the Limit of such
+                  Claims.
+                format: int32
+                type: integer
             required:
             - pool
             - replicas
@@ -491,8 +497,8 @@ spec:
                   is one that keeps it.
                 properties:
                   claimed:
-                    description: Claimed is how many replicas were claimed when the
-                      rest of the Line was true.
+                    description: Claimed is set if more replicas were claimed, when
+                      the rest of the Line was true, than the status counts.
                     format: int32
                     maximum: 1000000
                     minimum: 0
@@ -547,7 +553,7 @@ spec:
                     type: object
                   tooLarge:
                     description: TooLarge is the size of the smallest together Claim,
-                      made on the member, that the order's Limit keeps out of line.
+                      made on the member, that the order's limits keep out of line.
                     format: int32
                     maximum: 1000000
                     minimum: 0
@@ -669,8 +675,8 @@ spec:
                 minimum: 0
                 type: integer
               starved:
-                description: Starved is the part of Waiting that a hub of the first
-                  release moves replicas for. A later one reads Line.
+                description: Starved is the part of Waiting that is worth moving replicas
+                  for. It counts only where there is no Line.
                 format: int32
                 maximum: 1000000
                 minimum: 0

@@ -477,6 +477,12 @@ spec:
                 - name
                 - uid
                 type: object
+              togetherLimit:
+                description: TogetherLimit is set while a together Claim is larger
+                  than the member can hold as it is. It is then the Limit of such
+                  Claims.
+                format: int32
+                type: integer
             required:
             - pool
             - replicas
