@@ -70,11 +70,21 @@ func (c *Checker) onHeartbeat(name string) {
 	m.heard, m.downtime, m.unwatched = c.now(), c.downtime(), false
 }
 
+// firstRead is the longest that the hub waits before it reads a Lease that has not changed. It makes no call that an
+// outage within that time could fail, so it cannot know of one.
+const firstRead = 15 * time.Second
+
 // HubDown records that the hub's API server went away or came back. Silence does not count meanwhile.
 func (c *Checker) HubDown(down bool) {
 	c.hubDowntime, c.hubDownSince = c.downtime(), time.Time{}
 	if down {
 		c.hubDownSince = c.now()
+		return
+	}
+	for _, m := range c.members {
+		if c.now().Sub(m.heard) <= firstRead {
+			m.downtime = c.hubDowntime
+		}
 	}
 }
 
