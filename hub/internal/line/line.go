@@ -92,7 +92,8 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 		w.serve(&claims[i])
 	}
 	for m := range members {
-		if w.shares[m].Floor = w.floors[m]; w.lastServed[m] != nil && w.floors[m] >= members[m].Target {
+		spare := w.available(m, members[m].Target) > 0
+		if w.shares[m].Floor = w.floors[m]; w.lastServed[m] != nil && !spare {
 			w.cut(m, w.lastServed[m])
 		}
 	}

@@ -62,6 +62,9 @@ func TestServe(t *testing.T) {
 		"a hub Claim comes to the replica, which is kept for it": {
 			limit: 2, members: []Member{roomy(0, 1), roomy(1, 1)}, claims: []Claim{local("b", 0, 1), onHub("a", 1, 1)}, want: []string{"1 <=a", "1 <=b"},
 		},
+		"so it is when the member's other replica moves away": {
+			limit: 3, members: []Member{roomy(0, 2), roomy(1, 1)}, claims: []Claim{onHub("a", 1, 1), local("b", 1, 1), local("c", 0, 1)}, want: []string{"1 <=a", "2 <=c"},
+		},
 		"each member is cut off at the first that waits on another": {
 			limit: 3, members: []Member{roomy(1, 1), roomy(1, 1), roomy(1, 1)},
 			claims: []Claim{local("a", 0, 1), local("b", 0, 1), local("c", 1, 1)}, want: []string{"1 <=c", "1 <=a", "1 <=a"},
