@@ -21,6 +21,9 @@ func (p *planner) findDemand() (size int32) {
 	for i := range p.members {
 		c := &p.members[i]
 		members[i] = line.Member{Claimed: c.claimed, Target: c.target, Reach: c.reach, Pinned: p.pinned(c)}
+		if a := c.order.Allowance; a != nil {
+			members[i].Allowed, members[i].Cutoff = a.Replicas, a.Cutoff
+		}
 	}
 	p.findLimits()
 	claims, holdings := p.waiters()

@@ -11,6 +11,9 @@
 // What is claimed or set aside on a member is its demand floor, which its share must cover. A Claim that stays short
 // becomes the cutoff of every other member whose next free replica it could use, so no Claim behind it is served there.
 // Within one member the agent keeps the order itself.
+//
+// The members' reports are of different moments, so a replica that seems free on another member may have been bound. A
+// cutoff that is in force therefore passes a Claim only once its own member is allowed all that it needs.
 package line
 
 import (
@@ -27,6 +30,9 @@ type Member struct {
 	Claimed, Target, Reach int32
 	// Pinned is the part of Target that never moves to another member.
 	Pinned int32
+	// Allowed and Cutoff are those of the allowance that it has.
+	Allowed int32
+	Cutoff  *work.Position
 }
 
 // Claim is a Claim that waits on one member. A hub Claim that waits on several appears once for each.
@@ -70,6 +76,8 @@ type walk struct {
 	// short holds the Claims that stay short, and served those that were listed and do not.
 	short, served map[types.UID]bool
 	heads         []head
+	// unsure holds the Claims that are served only if what other members report is still true.
+	unsure []*Claim
 }
 
 // Serve returns a Share for each member. limit is the most replicas that the Pool may have claimed.
@@ -96,6 +104,7 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 		if w.shares[m].Floor = w.floors[m]; w.lastServed[m] != nil && !spare {
 			w.cut(m, w.lastServed[m])
 		}
+		w.holdCutoff(m)
 	}
 	w.breakDeadlocks(holdings)
 	return w.shares
@@ -113,7 +122,7 @@ func (w *walk) contested(claims []Claim) bool {
 
 // serve sets replicas aside for one Claim, and keeps for it what frees up if they are too few.
 func (w *walk) serve(c *Claim) {
-	need := c.Need
+	need, floor := c.Need, w.floors[c.Member]
 	take := func(m int, ceiling int32, partly bool) {
 		n := min(need, w.available(m, ceiling))
 		if n == 0 || n < need && !partly {
@@ -137,7 +146,9 @@ func (w *walk) serve(c *Claim) {
 	take(c.Member, own.Reach, !c.Together)
 	elsewhere(func(m Member) int32 { return m.Reach })
 	if need == 0 {
-		w.served[c.UID] = true
+		if w.served[c.UID] = true; floor+c.Need > min(own.Allowed, w.floors[c.Member]) {
+			w.unsure = append(w.unsure, c)
+		}
 		return
 	}
 	take(c.Member, own.Reach, true) // A together Claim collects replicas on its own member until it has all.
@@ -160,6 +171,16 @@ func (w *walk) reserve(c *Claim) {
 		if m != c.Member && w.shares[m].Cutoff == nil && w.floors[m] > 0 && (pulls && w.floors[m] > w.members[m].Pinned || routable(m)) {
 			w.cut(m, &c.Position)
 			w.taken[m] = true
+		}
+	}
+}
+
+// holdCutoff keeps the cutoff that a member has from passing a Claim that waits elsewhere and is not sure to be served.
+func (w *walk) holdCutoff(m int) {
+	for _, c := range w.unsure {
+		if cutoff := w.members[m].Cutoff; cutoff != nil && c.Member != m && cutoff.Compare(c.Position) <= 0 {
+			w.cut(m, &c.Position)
+			return
 		}
 	}
 }

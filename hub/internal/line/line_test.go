@@ -29,6 +29,9 @@ func rest(c Claim) Claim { c.Rest = true; return c }
 
 func roomy(claimed, target int32) Member { return Member{Claimed: claimed, Target: target, Reach: 99} }
 
+// cutOff gives a member an allowance of its target, with a cutoff.
+func cutOff(m Member, name string) Member { m.Allowed, m.Cutoff = m.Target, new(at(name)); return m }
+
 // describe writes each Share as its floor, then its cutoff after "<=", and then the Claims that yield.
 func describe(shares []Share) (all []string) {
 	for _, s := range shares {
@@ -88,6 +91,14 @@ func TestServe(t *testing.T) {
 		},
 		"nothing is given out beyond the Claims that are listed": {
 			limit: 9, members: []Member{roomy(0, 4), roomy(0, 5)}, claims: []Claim{local("a", 0, 1), rest(local("b", 0, 50)), local("c", 1, 1)}, want: []string{"1 <=b", "0 <=b"},
+		},
+		"a cutoff does not pass a Claim for a replica that only seems free elsewhere": {
+			limit: 3, members: []Member{cutOff(roomy(1, 1), "b"), cutOff(roomy(0, 1), "a"), cutOff(roomy(0, 1), "a")},
+			claims: []Claim{onHub("a", 0, 1), local("b", 2, 1)}, want: []string{"1", "1 <=a", "1 <=a"},
+		},
+		"it does once the Claim's own member is allowed enough": {
+			limit: 3, members: []Member{cutOff(roomy(1, 2), "b"), cutOff(roomy(0, 0), "a"), cutOff(roomy(0, 1), "a")},
+			claims: []Claim{onHub("a", 0, 1), local("b", 2, 1)}, want: []string{"2", "0", "1"},
 		},
 		"the later of two Claims that block each other yields": {
 			limit: 4, members: []Member{roomy(2, 2), roomy(2, 2)}, claims: []Claim{local("a", 0, 1), local("b", 1, 1)},
