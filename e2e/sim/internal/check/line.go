@@ -134,11 +134,11 @@ func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
 	return i >= 0 && (shares[i].UID == from.UID || c.canMove(obj, from, shares[i]))
 }
 
-// canMove reports whether an idle replica can go from one share to another on an open member.
+// canMove reports whether a replica that is held in one share could go to another, on an open member, if it were idle.
 func (c *Checker) canMove(obj *atoll.Pool, from, to *share) bool {
 	return c.Roomy && !obj.Spec.Failover.Disabled && len(to.member.Free()) > 0 &&
 		!slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool {
-			return p.MinReplicas >= from.Spec.Replicas && p.MinReplicas > 0 && selects(p.Selector, from.Spec.MemberLabels)
+			return int(p.MinReplicas) >= held(from) && selects(p.Selector, from.Spec.MemberLabels)
 		})
 }
 
