@@ -36,11 +36,11 @@ func (cl *claim) barred() bool {
 	return slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonPoolNotFound}, cl.reason())
 }
 
-// outgrows reports whether a Claim is too large for its Pool or, if it cannot leave a share, for that. It is then
-// Unsatisfiable, though after a loss its reason names the loss instead.
-func (cl *claim) outgrows(s *share, limit int) bool {
+// hopeless reports whether a Claim is too large for its Pool or, if it cannot leave a share, whether that is too small
+// or is closing. The Claim is then barred, though after a loss its reason names the loss instead.
+func (cl *claim) hopeless(s *share, limit int) bool {
 	size := cl.Spec.GetReplicas() - cl.Status.CompletedReplicas
-	return int(size) > limit || (cl.member != "" || cl.Spec.Together) && size > s.Spec.LimitFor(cl.Spec.Together)
+	return int(size) > limit || (cl.member != "" || cl.Spec.Together) && (size > s.Spec.LimitFor(cl.Spec.Together) || s.Spec.Closing)
 }
 
 // noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks.
@@ -167,7 +167,7 @@ func (c *Checker) checkDeadlock(obj *atoll.Pool, first *claim, later []*claim, s
 	for _, cl := range later {
 		for _, r := range cl.Status.Replicas {
 			i := slices.IndexFunc(shares, func(s *share) bool { return s.has(cl.id(r)) })
-			if i >= 0 && !cl.barred() && !cl.outgrows(shares[i], limit) && c.couldUse(first, obj, shares[i]) && (!pinned(obj) || slices.Contains(reach, r.Member)) {
+			if i >= 0 && !cl.barred() && !cl.hopeless(shares[i], limit) && c.couldUse(first, obj, shares[i]) && (!pinned(obj) || slices.Contains(reach, r.Member)) {
 				kept++
 			}
 		}
