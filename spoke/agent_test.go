@@ -85,9 +85,9 @@ func TestARevisionStaysWhileASuccessorsLedgerUsesIt(t *testing.T) {
 		must(t, loop(agent, "keeper").Run(t.Context(), key))
 		if used {
 			successor := ledger.NewStore(agent.member.Env, agent.member.Client, agent.member.Share(key), func(context.Context, []ledger.Change) {})
-			_, err := successor.Open(t.Context())
+			book, err := successor.Open(t.Context())
 			must(t, err)
-			must(t, successor.Commit(t.Context(), []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 2)}}}))
+			must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 2)}}}))
 		}
 
 		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
