@@ -39,8 +39,7 @@ func (cl *claim) barred() bool {
 // hopeless reports whether a Claim is too large for its Pool or, if it cannot leave a share, whether that is too small
 // or is closing. The Claim is then barred, though after a loss its reason names the loss instead.
 func (cl *claim) hopeless(s *share, limit int) bool {
-	size := cl.Spec.GetReplicas() - cl.Status.CompletedReplicas
-	return int(size) > limit || (cl.member != "" || cl.Spec.Together) && (size > s.Spec.LimitFor(cl.Spec.Together) || s.Spec.Closing)
+	return cl.size() > limit || (cl.member != "" || cl.Spec.Together) && (cl.size() > int(s.Spec.LimitFor(cl.Spec.Together)) || s.Spec.Closing)
 }
 
 // noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks.
@@ -95,7 +94,7 @@ func (c *Checker) checkOrder(obj *atoll.Pool, from *share, r *replica, holder *c
 
 // unbound returns how many of the replicas that a Claim's status lacks the Ledgers have not bound to it yet.
 func (c *Checker) unbound(cl *claim, shares []*share) int {
-	need := int(cl.Spec.GetReplicas() - cl.Status.CompletedReplicas)
+	need := cl.size()
 	for _, s := range shares {
 		for _, r := range records(s) {
 			if r.Holder == nil || c.holders[r.Holder.UID] != cl {
@@ -117,7 +116,7 @@ func (c *Checker) unbound(cl *claim, shares []*share) int {
 func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
 	// Only a together Claim's reason tells whether it fits on a member, and after a loss that names the loss instead.
 	hidden := cl.Status.LastLoss != nil && cl.reason() == cl.Status.LastLoss.Reason
-	if cl.barred() || int(cl.Spec.GetReplicas()) > limitOf(&obj.Spec) || cl.Spec.Together && hidden && !c.Roomy {
+	if cl.barred() || cl.size() > limitOf(&obj.Spec) || cl.Spec.Together && hidden && !c.Roomy {
 		return false
 	}
 	shares := c.sharesOf(obj)
@@ -172,7 +171,7 @@ func (c *Checker) checkDeadlock(obj *atoll.Pool, first *claim, later []*claim, s
 			}
 		}
 	}
-	if wanted := int(first.Spec.GetReplicas() - first.Status.CompletedReplicas); wanted > limit-kept && first.need() <= free+kept {
+	if wanted := first.size(); wanted > limit-kept && first.need() <= free+kept {
 		return Violated(FirstInLine, "%v can never have its %d replicas, since Claims that wait behind it keep %d of %d", first, wanted, kept, limit)
 	}
 	return nil

@@ -19,9 +19,10 @@ func (c *Checker) claimsOf(obj *atoll.Pool) (live, short []*claim) {
 	return live, slices.DeleteFunc(slices.Clone(live), func(cl *claim) bool { return cl.need() <= 0 })
 }
 
-func (cl *claim) need() int {
-	return int(cl.Spec.GetReplicas() - cl.Status.BoundReplicas - cl.Status.CompletedReplicas)
-}
+// size returns how many replicas a Claim is to hold. Those that have completed take no room in its Pool.
+func (cl *claim) size() int { return int(cl.Spec.GetReplicas() - cl.Status.CompletedReplicas) }
+
+func (cl *claim) need() int { return cl.size() - int(cl.Status.BoundReplicas) }
 
 // least returns the fewest replicas that a short Claim can be given at once.
 func (cl *claim) least() int {
@@ -39,7 +40,7 @@ func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, 
 	replaces := int(obj.Status.ClaimedReplicas) <= limit
 	free, first := limit-max(held(shares...), int(obj.Status.ClaimedReplicas)), true
 	for i, cl := range short {
-		if int(cl.Spec.GetReplicas()) > limit {
+		if cl.size() > limit {
 			continue
 		}
 		reach := c.reach(cl, obj, shares, open)
@@ -82,7 +83,7 @@ func (c *Checker) waitsOn(cl *claim, s *share) bool {
 func (c *Checker) reserved(s *share, from *claim) bool {
 	for _, cl := range c.claims {
 		if cl.Spec.Together && cl.short.open && c.waitsOn(cl, s) && cl.before(from) && !cl.barred() &&
-			cl.Spec.GetReplicas()-cl.Status.CompletedReplicas <= s.Spec.Limit && selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) {
+			cl.size() <= int(s.Spec.Limit) && selects(cl.Spec.MemberSelector, s.Spec.MemberLabels) {
 			return true
 		}
 	}
