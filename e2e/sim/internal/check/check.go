@@ -77,8 +77,8 @@ type Checker struct {
 	revisions map[string][]atoll.Role
 	// reordered holds when the order in each Share last changed.
 	reordered map[types.UID]time.Time
-	// tombstones holds the UIDs of the PoolShards whose shares a hub has ordered away.
-	tombstones map[types.UID]bool
+	// tombstones holds, by the UID of each PoolShard whose share a hub has ordered away, up to when that hub had heard.
+	tombstones map[types.UID]time.Time
 	// hubDowntime is how long the hub's API server has been away, up to hubDownSince.
 	hubDowntime  time.Duration
 	hubDownSince time.Time
@@ -102,7 +102,7 @@ func New(now func() time.Time) *Checker {
 	return &Checker{
 		horizon: horizon{now: now}, holders: map[types.UID]*claim{}, reordered: map[types.UID]time.Time{},
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
-		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]bool{},
+		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]time.Time{},
 		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{},
 	}
 }

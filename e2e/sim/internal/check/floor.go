@@ -160,7 +160,7 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	if f == nil || !from.Serving(deleted) || c.serials[serialOf(deleted)].pool != f.uid {
 		return nil
 	}
-	if c.survey(); c.abandoned(from.Name, p) || c.fatal(r) {
+	if c.survey(); c.abandoned(from.Name, p) || c.fatal(r) || c.outlived(c.serials[serialOf(deleted)]) {
 		c.spend(r)
 	}
 	for _, m := range c.Members {

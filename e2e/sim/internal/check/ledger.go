@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -23,9 +24,17 @@ type serial struct {
 	holder  types.UID
 	removed bool
 	state   work.ReplicaState
-	// pool is the UID of its share's Pool. replica is nil until a pod has been made for it.
-	pool    types.UID
-	replica *replica
+	// pool and shard are the UIDs of its share's Pool and PoolShard. replica is nil until a pod has been made for it.
+	pool, shard types.UID
+	replica     *replica
+	// cleaned is when it was last released for reuse.
+	cleaned time.Time
+}
+
+// outlived reports whether a replica was released too late to be reused: the hub ended its share, and took it to be claimed.
+func (c *Checker) outlived(s *serial) bool {
+	heard := c.tombstones[s.shard]
+	return !heard.IsZero() && s.cleaned.After(heard)
 }
 
 // onPage checks that a record's holder is never overwritten, and that a removal is final.
@@ -51,7 +60,7 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 	}
 	for _, r := range records {
 		s := entry(c.serials, serialID{share.UID, r.Serial})
-		s.pool = share.Spec.Pool.UID
+		s.pool, s.shard = share.Spec.Pool.UID, share.Spec.Shard.UID
 		if err := c.onState(share, s, &r); err != nil {
 			return err
 		}
@@ -77,6 +86,9 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 // onState follows a record from one state to the next.
 func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 	was := s.state
+	if was != work.Cleaning && record.State == work.Cleaning {
+		s.cleaned = c.now()
+	}
 	switch s.state = record.State; {
 	case was != work.Held && s.state == work.Held:
 		return c.checkBind(in, s.replica, c.holders[record.Holder.UID], was == work.Released)
@@ -111,7 +123,7 @@ func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, change apiserve
 		c.reordered[share.UID] = c.now()
 	}
 	c.revisions[share.Spec.Pool.Name+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
-	if (removed || share.Spec.Closing) && !c.tombstones[share.Spec.Shard.UID] {
+	if (removed || share.Spec.Closing) && c.tombstones[share.Spec.Shard.UID].IsZero() {
 		return Violated(UnknownIsNotEmpty, "%s: Share %s was ended without a tombstone", m.Name, share.Name)
 	}
 	if !removed {

@@ -154,8 +154,8 @@ func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Wri
 		c.rearranged = c.now()
 	}
 	c.retireLimits(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name)
-	if shard.DeletionTimestamp != nil {
-		c.tombstones[cmp.Or(shard.Spec.Removes, shard.UID)] = true
+	if uid := cmp.Or(shard.Spec.Removes, shard.UID); shard.DeletionTimestamp != nil && c.tombstones[uid].IsZero() {
+		c.tombstones[uid] = c.heard()
 	}
 	if change.Old != nil || shard.Spec.Removes != "" {
 		return nil
