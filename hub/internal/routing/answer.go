@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -41,7 +42,7 @@ func (c *hubClaim) read(rt *route) {
 			rt.granted = append(rt.granted, r)
 		}
 	}
-	c.releaseSurplus(rt, completed)
+	c.releaseSurplus(rt, completed, status.LastLoss)
 	rt.ask, rt.preempt = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt
 
 	if len(status.Unavailable) > 0 {
@@ -56,9 +57,10 @@ func (c *hubClaim) read(rt *route) {
 }
 
 // releaseSurplus counts as released the shown replicas that a route no longer has room for. That happens when a replica
-// that a shrink gave up turns out to have completed first, and so still counts towards the Claim's size.
-func (c *hubClaim) releaseSurplus(rt *route, completed []string) {
-	if len(completed) == 0 {
+// that a shrink gave up turns out to have completed first, and so still counts towards the Claim's size. A replica
+// that was lost, and whose replacement has completed, looks the same but for the loss that the member reports.
+func (c *hubClaim) releaseSurplus(rt *route, completed []string, loss *atoll.Loss) {
+	if len(completed) == 0 || loss != nil && !ptr.Equal(loss, c.Status.LastLoss) {
 		return
 	}
 	shown := slices.DeleteFunc(c.shownOn(rt), func(r atoll.BoundReplica) bool { return slices.Contains(completed, r.Name) })

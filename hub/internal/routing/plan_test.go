@@ -305,3 +305,14 @@ func TestAReplicaThatCompletedBeforeAShrinkGaveItUpCostsNoLoss(t *testing.T) {
 	s.routes[0].Status.Completed = []string{"a3"}
 	s.pass(t, 0, "Bound Bound lost=0 a1")
 }
+
+func TestALostReplicaCountsThoughItsReplacementHasCompleted(t *testing.T) {
+	s := newScene(2, 2, 0, 0)
+	s.pass(t, 0, "ask a for 2, preempt=false")
+	s.answer("a", "", "a1", "a2")
+	s.pass(t, 0, "Bound Bound lost=0 a1 a2")
+	s.answer("a", "", "a1")
+	s.routes[0].Status.Completed = []string{"a3"}
+	s.routes[0].Status.LastLoss = &atoll.Loss{Reason: atoll.ReasonReplicaLost, Message: "replica a2 on a was lost"}
+	s.pass(t, 0, "Bound Bound lost=1 a1")
+}
