@@ -221,7 +221,11 @@ func (c *candidate) observed() bool {
 }
 
 // working counts the replicas that need no replacement: those that are Ready, and those that Claims hold.
-func (c *candidate) working() int32 { return int32(max(c.seen.Ready, c.seen.Available+c.seen.Claimed)) }
+// No one count says that, since a claimed replica may not be Ready, and a Ready one not available while it is cleaned.
+func (c *candidate) working() int32 {
+	s := c.seen
+	return int32(max(s.Ready, s.Available+s.Claimed, s.Replicas-s.Starting-s.Stranded))
+}
 
 // held returns how many replicas the member reports as claimed. Its Line and its other counts are of different moments.
 func (c *candidate) held() int32 {
