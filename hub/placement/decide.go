@@ -39,10 +39,8 @@ func Decide(s Snapshot) Plan {
 
 	if s.Pool.DeletionTimestamp == nil {
 		p.limit = sizing.Max(p.spec)
-		demand := p.findDemand()
-		claimed, waiting := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum((*candidate).waiting)
-		p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(claimed), int64(waiting), s.History, s.Now)
-		p.size = max(p.size, demand)
+		p.findDemand()
+		p.findSize()
 	}
 	p.assign()
 	p.order()

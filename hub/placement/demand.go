@@ -9,14 +9,15 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/line"
+	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 )
 
 // lastInLine is the position of Claims whose agent reports only how much they need.
 var lastInLine = work.Position{Priority: math.MinInt32, Created: 100_000_000_000_000}
 
-// findDemand serves the Pool's line, which gives each member its demand floor. It returns the least size that covers them.
-func (p *planner) findDemand() (size int32) {
+// findDemand serves the Pool's line, which gives each member its demand floor.
+func (p *planner) findDemand() {
 	members := make([]line.Member, len(p.members))
 	for i := range p.members {
 		c := &p.members[i]
@@ -30,10 +31,17 @@ func (p *planner) findDemand() (size int32) {
 	for i, share := range line.Serve(p.limit, members, claims, holdings) {
 		p.members[i].Share = share
 	}
-	if len(claims) == 0 {
-		return 0
+}
+
+// findSize sets the Pool's size: what its spec asks for, and at least its demand floors. Idle replicas that are pinned
+// serve no Claim on another member, so they come on top, but only as many as the Pool would keep if no Claim waited.
+func (p *planner) findSize() {
+	claimed, waiting := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum((*candidate).waiting)
+	p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(claimed), int64(waiting), p.Snapshot.History, p.Now)
+	if floors := p.sum(func(c *candidate) int32 { return c.Floor }); floors > claimed {
+		idle := max(0, p.spec.GetReplicas()-claimed, p.size-claimed-waiting)
+		p.size = max(p.size, min(p.limit, p.sum(p.kept), floors+idle))
 	}
-	return min(p.limit, p.sum(p.kept))
 }
 
 // findLimits sets the most that each member's share could grow to. A together Claim that is larger than the member can

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
 )
@@ -46,6 +48,18 @@ func TestAPoolGrowsForAClaimWhenItsIdleReplicasMustStayElsewhere(t *testing.T) {
 	f.status(0).Waiting = 3
 	f.settle()
 	f.expect(t, "with three waiting", []int32{3, 2}, []int32{3, 2})
+}
+
+func TestAWaitingClaimDoesNotKeepThePinnedSurplusThatStarvesIt(t *testing.T) {
+	f := newFleet(0, 9, 9)
+	f.Pool.Spec.Buffer, f.Pool.Spec.MaxReplicas = &atoll.Buffer{ScaleDownDelay: &metav1.Duration{}}, new(int32(6))
+	f.Pool.Spec.Failover.Disabled = true
+	f.settle()
+	f.status(1).Waiting = 6
+	f.settle()
+	f.status(0).Waiting, f.status(1).Waiting = 3, 0
+	f.settle()
+	f.expect(t, "once the Claim on the other member has ended", []int32{3, 0}, []int32{3, 0})
 }
 
 func TestAMemberThatJoinsWaitsForNoFailback(t *testing.T) {
