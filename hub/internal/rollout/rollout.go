@@ -80,7 +80,8 @@ func Plan(rules *atoll.Rollout, seed string, members []Member) []Step {
 	unavailable := share(total.Unavailable-unready, seed, members, admitted, func(m *Member) (int32, int32) { return m.Unready, m.Budget.Unavailable })
 	surge := share(total.Surge, seed, members, admitted, func(m *Member) (int32, int32) { return 0, m.Budget.Surge })
 	for n, i := range admitted {
-		budget := work.Budget{Unavailable: unavailable[n], Surge: surge[n]}
+		// A member may have more unready replicas than a rollout is allowed. It must not stay that low once they are Ready.
+		budget := work.Budget{Unavailable: min(unavailable[n], total.Unavailable), Surge: surge[n]}
 		steps[i] = Step{Update: budget != work.Budget{}, Budget: budget}
 	}
 	return steps

@@ -40,6 +40,10 @@ func TestPlan(t *testing.T) {
 		"replicas that are unready elsewhere count": {
 			rules: oneByOne, given: func(m []Member) { m[2].Unready = 2 }, want: []Step{step(1, 3), {}, {}},
 		},
+		"its own unready replicas do not raise a member's allowance": {
+			rules: atoll.Rollout{MaxMembers: ptr.To[int32](1), MaxUnavailable: ptr.To(intstr.FromInt32(0)), MaxSurge: ptr.To(intstr.FromInt32(1))},
+			given: func(m []Member) { m[0].Unready = 2 }, want: []Step{step(0, 1), {}, {}},
+		},
 		"an allowance that rounds to nothing is one": {
 			rules: atoll.Rollout{MaxMembers: ptr.To[int32](1), MaxUnavailable: ptr.To(intstr.FromString("1%")), MaxSurge: ptr.To(intstr.FromInt32(0))},
 			want:  []Step{step(1, 0), {}, {}},
