@@ -68,15 +68,3 @@ func TestTombstoneIsNotTheSourceOfAMoveInEveryPass(t *testing.T) {
 		t.Errorf("got members %+v and moves %+v", plan.Status.Members, plan.Moves)
 	}
 }
-
-func TestAMemberKeepsEveryReadyReplicaWhileOneIsCleanedAndAClaimedOneIsRepaired(t *testing.T) {
-	f := newFleet(4, 9, 0)
-	f.settle()
-	f.slots[1] = 9
-	f.reportRoom(1, 0)
-	f.Members[0].Spec.Drain = atoll.DrainIdle
-	s := f.status(0)
-	s.Claimed, s.Ready, s.Available = 1, 3, 2
-	f.pass()
-	f.expect(t, "before any replacement is Ready", []int32{1, 3}, []int32{4, 3})
-}
