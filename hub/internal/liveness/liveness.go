@@ -140,7 +140,8 @@ func resume(member *atoll.Member, lease *coordinationv1.Lease, threshold time.Du
 	}
 	r.Connected, r.HeardAt = true, now
 	if lease.Spec.RenewTime != nil {
-		r.owed = min(max(0, now.Sub(lease.Spec.RenewTime.Time)), threshold*2/3)
+		// A Lease may be older than its Member, if that was registered anew. Nobody waited for it before then.
+		r.owed = max(0, min(now.Sub(lease.Spec.RenewTime.Time), now.Sub(member.CreationTimestamp.Time), threshold*2/3))
 	}
 	r.step = max(0, threshold/2-r.owed)
 	return r

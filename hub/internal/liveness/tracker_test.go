@@ -94,6 +94,17 @@ func TestARestartNeitherSkipsNorRestartsTheGracePeriod(t *testing.T) {
 	}
 }
 
+func TestAMemberThatIsRegisteredAnewInheritsNoSilence(t *testing.T) {
+	f := newFleet("abc")
+	f.silent = "a"
+	f.run(20)
+	again := member("a")
+	again.UID, again.CreationTimestamp = "again", metav1.NewTime(f.now)
+	if next := f.Track(again, f.leases["a"], DefaultThreshold, f.now); next.Sub(f.now) != DefaultThreshold/2 {
+		t.Errorf("its Lease is overdue after %v, want %v", next.Sub(f.now), DefaultThreshold/2)
+	}
+}
+
 func TestSilenceCountsOnlyWhileTheHubCanRead(t *testing.T) {
 	f := newFleet("abc")
 	f.silent = "a"
