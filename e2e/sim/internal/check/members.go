@@ -25,6 +25,9 @@ type member struct {
 	// forced is while it is under a forced drain, and deleted while it is being deleted or gone, since deletedAt.
 	forced, deleted period
 	deletedAt       time.Time
+	// registered is while its Member exists, and labels are the last that it had.
+	registered period
+	labels     labels.Set
 }
 
 // silence is a time in which a member's Lease stood still while the hub could be reached.
@@ -46,6 +49,8 @@ func (c *Checker) onMember(obj *atoll.Member, change apiserver.Change) {
 		m.deletedAt = c.now().Truncate(time.Second)
 	}
 	m.deleted.set(deleted, c.now())
+	m.labels = obj.Labels
+	m.registered.set(!change.Removed, c.now())
 	m.forced.set(obj.Spec.Drain == atoll.DrainForce && !change.Removed, c.now())
 	c.survey()
 }
@@ -141,6 +146,7 @@ func (c *Checker) ReplaceHub(hub *apiserver.Server) {
 	}
 	for _, m := range c.members {
 		m.forced.set(false, c.now())
+		m.registered.set(false, c.now())
 	}
 }
 

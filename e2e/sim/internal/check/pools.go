@@ -62,9 +62,9 @@ func (c *Checker) survey() {
 		p.homeless.set(!slices.ContainsFunc(c.openMembers(obj, ""), c.reporting), c.now())
 	}
 	for _, p := range c.pools {
-		for _, m := range apiserver.List[*atoll.Member](c.Hub) {
-			if selects(p.spec.Placement.MemberSelector, m.Labels) {
-				p.everSelected[m.Name] = true
+		for name, m := range c.members {
+			if c.believed(m.registered) && selects(p.spec.Placement.MemberSelector, m.labels) {
+				p.everSelected[name] = true
 			}
 		}
 	}
