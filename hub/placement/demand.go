@@ -11,6 +11,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/internal/line"
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // lastInLine is the position of Claims whose agent reports only how much they need.
@@ -37,9 +38,11 @@ func (p *planner) findDemand() {
 // serve no Claim on another member, so they come on top, but only as many as the Pool would keep if no Claim waited.
 func (p *planner) findSize() {
 	claimed, waiting := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum((*candidate).waiting)
-	p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(claimed), int64(waiting), p.Snapshot.History, p.Now)
+	// Claims that a forced drain is about to evict will want their replicas elsewhere.
+	demand := p.sum(func(c *candidate) int32 { return max(c.claimed, int32(control.OneIf(c.Health.Connected))*c.held()) })
+	p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(demand), int64(waiting), p.Snapshot.History, p.Now)
 	if floors := p.sum(func(c *candidate) int32 { return c.Floor }); floors > claimed {
-		idle := max(0, p.spec.GetReplicas()-claimed, p.size-claimed-waiting)
+		idle := max(0, p.spec.GetReplicas()-claimed, p.size-demand-waiting)
 		p.size = max(p.size, min(p.limit, p.sum(p.kept), floors+idle))
 	}
 }

@@ -59,3 +59,15 @@ func TestAMemberKeepsEveryReadyReplicaWhileOneIsCleanedAndAClaimedOneIsRepaired(
 	f.pass()
 	f.expect(t, "before any replacement is Ready", []int32{1, 3}, []int32{4, 3})
 }
+
+func TestAForcedDrainDoesNotShrinkTheBufferThatItsClaimsWillNeed(t *testing.T) {
+	f := newFleet(0, 9, 9)
+	f.Pool.Spec.Buffer, f.Pool.Spec.MaxReplicas = &atoll.Buffer{Percent: 50, ScaleDownDelay: &metav1.Duration{}}, new(int32(9))
+	f.settle()
+	f.status(0).Claimed = 2
+	f.settle()
+	f.Members[0].Spec.Drain = atoll.DrainForce
+	if f.pass(); f.Members[1].Shard.Spec.Replicas != 3 {
+		t.Errorf("the other member is to have %d replicas, want the 2 that are claimed and a buffer of 1", f.Members[1].Shard.Spec.Replicas)
+	}
+}
