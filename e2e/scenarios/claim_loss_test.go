@@ -68,6 +68,7 @@ func TestHubClaimTakesAWarmReplicaOnAnotherMember(t *testing.T) {
 	for _, m := range e.Members[:2] {
 		e.StartPods(m, e.WaitLivePods(m, "pool", 1)...)
 	}
+	e.WaitPoolReady("pool")
 	member, pod := e.PodOf(e.Bind(e.Hub, "claim", "pool", 1).Status.Replicas[0])
 	e.DeletePod(member, pod)
 	e.Must(harness.Equal(heldPerMember(e.WaitStanding(e.Hub, "claim", harness.Whole(1, 1)))[member.Name], 0))

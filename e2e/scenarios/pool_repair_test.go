@@ -26,7 +26,10 @@ func TestPoolSpreadsScalesAndGoes(t *testing.T) {
 	e.Must(h.Equal([]int32{status.AvailableReplicas, status.UpdatedReplicas, status.UnplacedReplicas}, []int32{12, 12, 0}))
 	for _, m := range e.Members {
 		share := int32(12 / len(e.Members))
-		e.Must(h.Equal(shareOn(e.GetPool("web"), m), atoll.PoolMember{Name: m.Name, Desired: share, Ready: share, Available: share}))
+		allowance := atoll.Allowance{Replicas: share, Reserved: share, Epoch: 1}
+		e.Must(h.Equal(shareOn(e.GetPool("web"), m), atoll.PoolMember{
+			Name: m.Name, Desired: share, Ready: share, Available: share, Allowance: allowance,
+		}))
 		if member := e.GetMember(m).Status; int(member.Nodes) != len(e.Nodes(m)) || member.ReadyNodes != member.Nodes || member.AgentVersion == "" {
 			e.Fatalf("%s has the status %+v", m.Name, member)
 		}
