@@ -31,7 +31,7 @@ type entry struct {
 	stored *work.Replica
 	replica.View
 	dropped bool
-	// tentative is set for a repair that is right only if the replica is still idle: a claimed one has a longer grace period.
+	// tentative is set for the repair of an idle replica. It is right only if no other leader has bound the replica since.
 	tentative bool
 	why       ledger.Why
 }
@@ -103,7 +103,7 @@ func (p *plan) recover(e *entry, senior bool) {
 		e.Record.State = work.Completed
 		return
 	case replica.Repair:
-		e.tentative = !held && e.Stranded
+		e.tentative = !held
 		e.View, e.why.Action = p.world.View(d.Record), ledger.Repaired
 	case replica.Lose:
 		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {

@@ -188,13 +188,20 @@ func TestARoleIsBuiltOnlyAfterThoseItStartsAfter(t *testing.T) {
 }
 
 // The Book may be a former leader's, and the group claimed since. A new pod would then displace one that its holder uses.
-func TestAnIdleGroupOnAFailedNodeIsRepairedOnlyOnceTheLedgerAgrees(t *testing.T) {
-	for ledgerErr, want := range map[error][]int64{nil: {0}, errors.New("conflict"): nil} {
-		s := rt.New(rt.Group(), 1)
-		s.Add(1)
-		s.Nodes[s.Pods[0][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-10 * time.Second)}
-		if diff := cmp.Diff(want, resultOf(snapshotOf(s), ledgerErr).Built); diff != "" {
-			t.Errorf("with the error %v: %s", ledgerErr, diff)
+func TestAnIdleGroupIsRepairedOnlyOnceTheLedgerAgrees(t *testing.T) {
+	for name, harm := range map[string]func(*rt.Share){
+		"its node has failed": func(s *rt.Share) {
+			s.Nodes[s.Pods[0][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-10 * time.Second)}
+		},
+		"its pod has failed": func(s *rt.Share) { s.Pods[0][0].Status.Phase = corev1.PodFailed },
+	} {
+		for ledgerErr, want := range map[error][]int64{nil: {0}, errors.New("conflict"): nil} {
+			s := rt.New(rt.Group(), 1)
+			s.Add(1)
+			harm(s)
+			if diff := cmp.Diff(want, resultOf(snapshotOf(s), ledgerErr).Built); diff != "" {
+				t.Errorf("%s, with the error %v: %s", name, ledgerErr, diff)
+			}
 		}
 	}
 }
