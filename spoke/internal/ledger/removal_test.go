@@ -61,7 +61,7 @@ func TestRemovedReplicaNeverComesBack(t *testing.T) {
 			must(nil, add(successor, tc.used))
 			must(nil, add(successor, tc.later))
 			must(nil, successor.CommitEach(t.Context(), []ledger.Change{ledger.Drop(successor.Book().Find(tc.used))}))
-			must(nil, successor.DeletePages(t.Context(), false, func(_, _ int64) bool { return false }))
+			must(nil, successor.DeletePages(t.Context(), func(_, _ int64) bool { return false }))
 
 			if tc.reopen {
 				former.Doubt(0)

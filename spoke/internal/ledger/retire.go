@@ -11,24 +11,18 @@ import (
 )
 
 // DeletePages deletes the empty pages. inUse reports whether any pod belongs to a page from one number up to, and not
-// including, another. The highest page carries Next, and goes only when the share is closing.
-func (s *Store) DeletePages(ctx context.Context, closing bool, inUse func(from, to int64) bool) error {
+// including, another. The highest page carries Next, and goes only with its Share: without it the Ledger would look lost.
+func (s *Store) DeletePages(ctx context.Context, inUse func(from, to int64) bool) error {
 	book := s.Book()
 	if book == nil || !book.Open {
 		return nil
 	}
-	for i, page := range book.Pages {
-		number := page.Spec.Page
-		above := number + 1
-		if i+1 < len(book.Pages) {
-			above = book.Pages[i+1].Spec.Page
-		} else if !closing {
-			break
-		}
-		if len(page.Spec.Replicas) > 0 || inUse(number, above) {
+	for i := 1; i < len(book.Pages); i++ {
+		page, above := book.Pages[i-1].Spec, book.Pages[i].Spec.Page
+		if len(page.Replicas) > 0 || inUse(page.Page, above) {
 			continue
 		}
-		if err := s.retire(ctx, number, above); err != nil {
+		if err := s.retire(ctx, page.Page, above); err != nil {
 			return err
 		}
 	}
@@ -41,21 +35,19 @@ func (s *Store) retire(ctx context.Context, number, above int64) error {
 	defer s.lock(func(stripe int) bool { return int64(stripe) == number%stripes || int64(stripe) == above%stripes })()
 	book := s.Book()
 	page, heir := book.Page(number), book.from(number+1)
-	if !book.Open || page == nil || len(page.Spec.Replicas) > 0 || heir != nil && heir.Spec.Page != above {
+	if !book.Open || page == nil || len(page.Spec.Replicas) > 0 || heir == nil || heir.Spec.Page != above {
 		return nil
 	}
-	if heir != nil {
-		spec := heir.Spec
-		spec.Retired = above - number + page.Spec.Retired
-		stored, err := s.write(ctx, heir, spec)
-		if s.publish(ctx, []*pageWrite{{number: above, stored: stored}}, err); err != nil {
-			return err
-		}
+	spec := heir.Spec
+	spec.Retired = above - number + page.Spec.Retired
+	stored, err := s.write(ctx, heir, spec)
+	if s.publish(ctx, []*pageWrite{{number: above, stored: stored}}, err); err != nil {
+		return err
 	}
 
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	err := client.IgnoreNotFound(s.client.Delete(ctx, page.DeepCopy(), client.Preconditions{UID: &page.UID, ResourceVersion: &page.ResourceVersion}))
+	err = client.IgnoreNotFound(s.client.Delete(ctx, page.DeepCopy(), client.Preconditions{UID: &page.UID, ResourceVersion: &page.ResourceVersion}))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {

@@ -59,12 +59,16 @@ func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Stor
 	last := k.states.Of(share).outcome.Load()
 	empty := last.summary.Generation == share.Generation && last.summary.Revisions != nil && last.summary.Revisions.Len() == 0
 	finished := share.Spec.Closing && empty && len(usedPages()) == 0 && len(last.chores.unserved) == 0
-	if err := store.DeletePages(ctx, finished, inUse); err != nil {
+	if err := store.DeletePages(ctx, inUse); err != nil {
 		k.nudge(share) // The keeper opens the Ledger again.
 		return err
 	}
-	if book := store.Book(); finished && book != nil && book.Open && len(book.Pages) == 0 {
-		return control.Wrap(k.member.Shares.Remove(ctx, share), "delete Share %s", share.Name)
+	book := store.Book()
+	if !finished || book == nil || !book.Open || len(book.Where(func(*work.Replica) bool { return true })) > 0 {
+		return nil
 	}
-	return nil
+	if err := store.Verify(ctx, book); err != nil {
+		return err // This may be a former leader, whose Book lacks what a Claim holds.
+	}
+	return control.Wrap(k.member.Shares.Remove(ctx, share), "delete Share %s", share.Name)
 }
