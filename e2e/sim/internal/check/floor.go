@@ -28,7 +28,8 @@ type floor struct {
 	ready int
 	// claimed is how many of the replicas that Claims held then are still held, at least.
 	claimed int
-	// unavailable is what rollouts allow.
+	// rolling is set once a rollout has begun, and unavailable is what rollouts allow.
+	rolling     bool
 	unavailable int
 	// spent holds the replicas that were harmed or used up, and misled counts those that former leaders misjudged.
 	// Both lower the floor until the Pool has been refilled and every process has heard of the last, at lowered.
@@ -61,7 +62,7 @@ func (f *floor) resize(spec *atoll.PoolSpec) {
 	if b := spec.Buffer; b != nil {
 		size = max(size, min(f.claimed+int(b.Min), limitOf(spec)))
 	}
-	if f.ready = min(f.ready, size); f.unavailable > 0 {
+	if f.ready = min(f.ready, size); f.rolling {
 		f.allowRollout(spec)
 	}
 }
@@ -72,7 +73,7 @@ func (f *floor) allowRollout(spec *atoll.PoolSpec) {
 	if surge := spec.Rollout.GetMaxSurge(); surge.IntValue() == 0 && surge.Type == intstr.Int {
 		n = max(n, 1) // With neither allowed, the rollout could not move.
 	}
-	f.unavailable = max(f.unavailable, n)
+	f.rolling, f.unavailable = true, max(f.unavailable, n)
 }
 
 // spend lowers a Pool's floor by one replica, if that could have counted as Ready.

@@ -45,7 +45,7 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 	if p.floor != nil && rollsOut(was, is) {
 		p.floor.allowRollout(is)
 	}
-	if p.floor != nil && (is.GetReplicas() != was.GetReplicas() || limitOf(is) != limitOf(was) || p.floor.unavailable > 0) {
+	if p.floor != nil && (is.GetReplicas() != was.GetReplicas() || limitOf(is) != limitOf(was) || p.floor.rolling) {
 		p.floor.resize(is)
 	}
 	if change.Old != nil && limitOf(is) < limitOf(was) {
