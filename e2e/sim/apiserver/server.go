@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -99,6 +100,10 @@ func (s *Server) Read(like client.Object) (client.Object, error) {
 func (s *Server) commit(c Change) client.Object {
 	s.version++
 	c.New.SetResourceVersion(s.Version())
+	if lease, ok := c.New.(*coordinationv1.Lease); ok {
+		// A hub that starts goes by the time at which the server took a renewal.
+		lease.ManagedFields = []metav1.ManagedFieldsEntry{{Time: new(metav1.NewTime(s.now().Truncate(time.Second)))}}
+	}
 	kind := reflect.TypeOf(c.New)
 	switch i, found := s.search(kind, c.New.GetNamespace(), c.New.GetName()); {
 	case c.Removed:
