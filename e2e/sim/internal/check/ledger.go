@@ -96,7 +96,7 @@ func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 		return nil
 	}
 	c.pools[s.replica.pool].unclaim()
-	if s.state != work.Cleaning {
+	if s.state != work.Cleaning || c.believed(s.replica.harm) {
 		c.spend(s.replica)
 	}
 	if s.state == work.Lost || s.state == work.Evicting {
