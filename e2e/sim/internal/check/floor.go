@@ -32,11 +32,11 @@ type floor struct {
 	rolling     bool
 	unavailable int
 	// spent holds the replicas that were harmed or used up, and misled counts those that former leaders misjudged.
-	// Both lower the floor until the Pool has been refilled and every process has heard of the last, at lowered.
-	spent    map[*replica]bool
-	misled   int
-	lowered  time.Time
-	refilled bool
+	// Both lower the floor until every process has heard of the last, and that the Pool has been refilled since.
+	spent  map[*replica]bool
+	misled int
+	// short is from the last of those until the Pool has all its Ready replicas again.
+	short period
 }
 
 // Steady records that the fleet has converged, and holds each Pool to the Ready replicas that it has.
@@ -79,7 +79,7 @@ func (f *floor) allowRollout(spec *atoll.PoolSpec) {
 // spend lowers a Pool's floor by one replica, if that could have counted as Ready.
 func (c *Checker) spend(r *replica) {
 	if f := c.pools[r.pool].floor; f != nil && r.served {
-		f.spent[r], f.lowered, f.refilled = true, c.now(), false
+		f.spent[r], f.short.open = true, true
 	}
 }
 
@@ -94,7 +94,7 @@ func (p *pool) unclaim() {
 // mislead lowers a Pool's floor by the replicas that one write of a former leader removed or made up.
 func (c *Checker) mislead(ref work.PoolRef, replicas int) {
 	if f := c.pools[poolID{ref.Namespace, ref.Name}].floor; f != nil && f.uid == ref.UID && replicas > 0 {
-		f.misled, f.lowered, f.refilled = f.misled+replicas, c.now(), false
+		f.misled, f.short.open = f.misled+replicas, true
 	}
 }
 
@@ -149,8 +149,8 @@ func (c *Checker) readyOf(f *floor) (n int) {
 
 // noteRefill records, after a pod has become Ready, whether its Pool has all its Ready replicas again.
 func (c *Checker) noteRefill(id poolID) {
-	if f := c.pools[id].floor; f != nil && !f.refilled && len(f.spent)+f.misled > 0 {
-		f.refilled = c.readyOf(f) >= f.ready
+	if f := c.pools[id].floor; f != nil && f.short.open {
+		f.short.set(c.readyOf(f) < f.ready, c.now())
 	}
 }
 
@@ -167,14 +167,14 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	for _, m := range c.Members {
 		c.spendAbandoned(m)
 	}
-	if f.refilled && !f.spent[r] && !c.unheard(f.lowered) {
+	if !c.believed(f.short) && !f.spent[r] {
 		f.misled = 0
 		maps.DeleteFunc(f.spent, func(spent *replica, _ bool) bool {
 			return !c.believed(spent.harm) || !slices.ContainsFunc(c.cluster(spent.id.member).Pods(), spent.owns)
 		})
 	}
 	ready := c.readyOf(f)
-	f.refilled = ready >= f.ready
+	f.short.set(ready < f.ready, c.now())
 	for spent := range f.spent {
 		if spent.harm.open && !f.spent[r] {
 			c.Reached(FloorInFailover)
