@@ -83,6 +83,10 @@ func allocate(s snapshot) plan {
 			a.wakeAt = control.Earliest(a.wakeAt, r.Reservation.Until.Time())
 		}
 	}
+	// What this plan takes from Claims makes no room in the allowance yet: a bind on another page could commit without it.
+	if a.allowed = atoll.MaxPoolReplicas; s.world.Share.Spec.Allowance != nil {
+		a.allowed = int(s.world.Share.Spec.Allowance.Replicas) - len(a.held)
+	}
 	a.allowance = s.inForce()
 	need := len(a.reserved)
 	for _, c := range line {
@@ -92,9 +96,6 @@ func allocate(s snapshot) plan {
 			a.yield(c)
 			need += c.Need
 		}
-	}
-	if a.allowed = atoll.MaxPoolReplicas; s.world.Share.Spec.Allowance != nil {
-		a.allowed = int(s.world.Share.Spec.Allowance.Replicas) - len(a.held)
 	}
 	a.idle, a.wantsMore = bindable(s.world, s.candidates, max(0, min(need, a.allowed)))
 	a.coming = max(len(a.idle), int(s.world.Share.Spec.Replicas)-len(a.held))

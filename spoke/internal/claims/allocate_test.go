@@ -75,6 +75,14 @@ func TestAllocate(t *testing.T) {
 			claims:  []claim{ask("short", 2, 0), ask("whole", 1, 0)},
 			changes: []string{"0 Evicting short"}, reasons: map[string]string{"short": atoll.ReasonPoolExhausted},
 		},
+		"what it yields makes no room in the allowance until that is committed": {
+			given: func(s *rt.Share) {
+				rt.Hold("short", 0, s.Records[0])
+				allow(work.Allowance{Replicas: 1, Yield: []types.UID{"short"}})(s)
+			},
+			claims:  []claim{ask("first", 1, 1), ask("short", 2, 0)},
+			changes: []string{"0 Evicting short"}, reasons: map[string]string{"first": atoll.ReasonStarting, "short": atoll.ReasonPoolExhausted},
+		},
 		"one that can never fit blocks nobody": {
 			claims:  []claim{ask("a", 5, 1, together), ask("b", 1, 0)},
 			changes: []string{"0 Held b"}, reasons: map[string]string{"a": atoll.ReasonUnsatisfiable},
