@@ -159,7 +159,7 @@ func (p *plan) scale() {
 			unbuilt += len(p.buildable(e))
 		case e.dropped && e.stored == nil:
 			failed++
-		case state == work.Held, state == work.Released, state == work.Evicting:
+		case state == work.Held, state == work.Evicting, state == work.Released && p.world.View(e.Record).Available:
 			want--
 		}
 	}

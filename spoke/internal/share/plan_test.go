@@ -103,6 +103,14 @@ func TestAPass(t *testing.T) {
 		"neither replaces nor counts a pod that the cache lacks": {
 			given: func(s *rt.Share) { delete(s.Pods, 1) }, want: result{Ready: 2, Available: 2},
 		},
+		"replaces a released replica that has failed, though its Claim still shows it": {
+			given: func(s *rt.Share) {
+				rt.Hold("claim", 0, s.Records[0], s.Records[1])
+				s.Records[0].State, s.Records[1].State = work.Released, work.Released
+				rt.Terminate(s.Pods[1][0])
+			},
+			want: result{Built: []int64{3}, Ready: 1, Available: 1},
+		},
 		"never removes claimed replicas to reach a size": {
 			given: func(s *rt.Share) { rt.Hold("claim", 0, s.Records[1:]...); s.Share.Spec.Replicas = 1 },
 			want:  result{Dropped: []int64{0}, Ready: 2, Claimed: 2},
