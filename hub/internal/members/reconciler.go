@@ -123,12 +123,26 @@ func (r *Reconciler) finish(ctx context.Context, member *atoll.Member, report *w
 	if !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {
 		return nil
 	}
+	if err := r.confirmEmpty(ctx, member); err != nil || r.ShardsOfMember.Len(member.Name) > 0 {
+		return err
+	}
 	if report != nil {
 		if err := r.Reports.Remove(ctx, report); err != nil {
 			return fmt.Errorf("delete the Member's report: %w", err)
 		}
 	}
 	return r.Members.Edit(ctx, member, func(m *atoll.Member) { controllerutil.RemoveFinalizer(m, atoll.Finalizer) })
+}
+
+// confirmEmpty reads each PoolShard that a Member could have. Once the Member has gone, Claims lose what they hold there.
+func (r *Reconciler) confirmEmpty(ctx context.Context, member *atoll.Member) error {
+	return r.Confirm(ctx, func(control.Facts) (facts []control.Fact) {
+		for _, pool := range r.Pools.List() {
+			key := state.ShardKey(work.PoolRef{Name: pool.Name, UID: pool.UID}, member.Name)
+			facts = append(facts, control.FactOf[*work.PoolShard](key, ""))
+		}
+		return facts
+	})
 }
 
 func (r *Reconciler) report(ctx context.Context, f facts) error {
