@@ -61,8 +61,9 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 			continue
 		}
 		need := max(0, c.Replicas-t.countCompleted(w.Namer, c)) - t.held
-		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 && t.generation < c.Generation {
-			// The Claim grew before it was shown what it had been given, and must not keep that while it waits for the rest.
+		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 &&
+			(t.generation < c.Generation || barred(w, c, need+t.held).Reason != "") {
+			// A together Claim keeps no part that it was never shown, once it has grown or the rest cannot come.
 			need = -unshown
 		}
 		e := entry{claim: c, Need: need, Held: t.held}

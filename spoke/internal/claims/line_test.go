@@ -9,17 +9,21 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-func TestTogetherClaimGivesBackWhatItOutgrewUnseen(t *testing.T) {
+func TestTogetherClaimGivesBackAPartThatItWasNeverShown(t *testing.T) {
 	held := &work.Replica{State: work.Held, Holder: &work.Holder{UID: "c", Generation: 1}}
 	for name, tc := range map[string]struct {
 		generation  int64
 		shown, need int
+		closing     bool
 	}{
 		"grown before it was shown any":      {generation: 2, need: -2},
 		"grown after it was shown them":      {generation: 2, shown: 2, need: 1},
 		"a bind that committed only in part": {generation: 1, need: 1},
+		"the same, and its share is closing": {generation: 1, closing: true, need: -2},
 	} {
-		line := lineUp(&replica.World{Share: &work.Share{}}, slices.Values([]*work.Replica{held, held}), []claim{
+		share := &work.Share{}
+		share.Spec.Limit, share.Spec.Closing = 3, tc.closing
+		line := lineUp(&replica.World{Share: share}, slices.Values([]*work.Replica{held, held}), []claim{
 			{UID: "c", Generation: tc.generation, Replicas: 3, Together: true, Shown: make([]atoll.BoundReplica, tc.shown)},
 		})
 		if len(line) != 1 || line[0].Need != tc.need {
