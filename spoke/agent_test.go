@@ -138,3 +138,24 @@ func TestABindFindsItsReplicaIsLabelledAndIsLoggedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAClosingShareStaysWhileASuccessorsLedgerHasAReplica(t *testing.T) {
+	for _, used := range []bool{true, false} {
+		agent, server, _, layout := agentWithShare(t, 0)
+		share := agent.member.Shares.List()[0].DeepCopy()
+		share.Spec.Closing = true
+		must(t, agent.member.Shares.Save(t.Context(), share))
+		must(t, loop(agent, "keeper").Run(t.Context(), control.KeyOf(share)))
+		if used {
+			successor := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
+			book, err := successor.Open(t.Context())
+			must(t, err)
+			must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1)}}}))
+		}
+
+		must(t, loop(agent, "reaper").Run(t.Context(), control.KeyOf(share)))
+		if stays := len(apiserver.List[*work.Share](server)) == 1; stays != used {
+			t.Errorf("the Ledger has a replica: %t; the Share stays: %t", used, stays)
+		}
+	}
+}

@@ -63,12 +63,18 @@ func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Stor
 		k.nudge(share) // The keeper opens the Ledger again.
 		return err
 	}
-	book := store.Book()
-	if !finished || book == nil || !book.Open || len(book.Where(func(*work.Replica) bool { return true })) > 0 {
+	if !finished {
 		return nil
 	}
-	if err := store.Verify(ctx, book); err != nil {
-		return err // This may be a former leader, whose Book lacks what a Claim holds.
+	// Deleting the Share deletes its pods, and this may be a former leader whose Book lacks what a Claim holds.
+	stored, err := store.Read(ctx)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(stored.Pages, func(page *work.Ledger) bool { return len(page.Spec.Replicas) > 0 }) {
+		store.Doubt(stored.Term)
+		k.nudge(share)
+		return nil
 	}
 	return control.Wrap(k.member.Shares.Remove(ctx, share), "delete Share %s", share.Name)
 }
