@@ -104,7 +104,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 					// The Claim's status does not say that it waits. It may have just taken what the member has, and gets no more.
 					waiter.Need, waiter.Together = min(waiter.Need, c.target-c.claimed), false
 				case w.Routed:
-					waiter.Position, waiter.Routable = claimstatus.Position(claim), p.routable(claim)
+					waiter.Position, waiter.Routable, waiter.Lacks = claimstatus.Position(claim), p.routable(claim), lacks(claim)
 				case w.Held > 0:
 					holdings = append(holdings, line.Holding{Position: w.Position, Member: i, Replicas: min(int32(w.Held), c.claimed)})
 				}
@@ -118,13 +118,19 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 	return claims, holdings
 }
 
-// holdings returns what a hub Claim holds on each member, if its routes ask for more.
-func (p *planner) holdings(claim *atoll.Claim) (holdings []line.Holding) {
-	status, asked := &claim.Status, int32(0)
-	for _, route := range status.Source.Routes {
+// lacks returns what a hub Claim's routes ask for beyond what it holds.
+func lacks(claim *atoll.Claim) int32 {
+	var asked int32
+	for _, route := range claim.Status.Source.Routes {
 		asked += route.Replicas
 	}
-	if len(status.Replicas) == 0 || status.Source.UID != p.Pool.UID || asked <= status.BoundReplicas {
+	return asked - claim.Status.BoundReplicas
+}
+
+// holdings returns what a hub Claim holds on each member, if its routes ask for more.
+func (p *planner) holdings(claim *atoll.Claim) (holdings []line.Holding) {
+	status := &claim.Status
+	if len(status.Replicas) == 0 || status.Source.UID != p.Pool.UID || lacks(claim) <= 0 {
 		return nil
 	}
 	held := map[string]int32{}

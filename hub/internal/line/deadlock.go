@@ -34,7 +34,7 @@ func (w *walk) breakDeadlocks(holdings []Holding) {
 		if len(later) == 0 {
 			continue
 		}
-		if atRest := newSupply(w.limit, w.members, func(m int) int32 { return held[m] }); atRest.most(h.Claim) >= h.Need {
+		if atRest := newSupply(w.limit, w.members, func(m int) int32 { return held[m] }); atRest.most(h.Claim) >= max(h.Need, h.Lacks) {
 			continue
 		}
 		for _, y := range h.yields(later) {

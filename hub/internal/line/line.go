@@ -41,6 +41,8 @@ type Claim struct {
 	// Member is the index of the member that it waits on, and Need what it asks for there.
 	Member int
 	Need   int32
+	// Lacks is what a hub Claim asks for on all members together.
+	Lacks int32
 	// Together is set if it takes all from one member.
 	Together bool
 	// Routable reports whether it could be routed to a member. It is nil for a Claim that cannot leave its own.
@@ -75,7 +77,9 @@ type walk struct {
 	taken []bool
 	// short holds the Claims that stay short, and served those that were listed and do not.
 	short, served map[types.UID]bool
-	heads         []head
+	// aside is what has been set aside for each Claim.
+	aside map[types.UID]int32
+	heads []head
 	// unsure holds the Claims that are served only if what other members report is still true.
 	unsure []*Claim
 }
@@ -85,7 +89,7 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 	w := walk{
 		supply: newSupply(limit, members, func(m int) int32 { return members[m].Claimed }),
 		shares: make([]Share, len(members)), lastServed: make([]*work.Position, len(members)), taken: make([]bool, len(members)),
-		short: map[types.UID]bool{}, served: map[types.UID]bool{},
+		short: map[types.UID]bool{}, served: map[types.UID]bool{}, aside: map[types.UID]int32{},
 	}
 	claims = slices.SortedStableFunc(slices.Values(claims), func(a, b Claim) int { return a.Compare(b.Position) })
 	contested := w.contested(claims)
@@ -129,6 +133,7 @@ func (w *walk) serve(c *Claim) {
 			return
 		}
 		w.take(m, n)
+		w.aside[c.UID] += n
 		if need -= n; m != c.Member || need == 0 && w.lastServed[m] != nil {
 			w.lastServed[m] = &c.Position
 		}
@@ -153,7 +158,7 @@ func (w *walk) serve(c *Claim) {
 	}
 	take(c.Member, own.Reach, true) // A together Claim collects replicas on its own member until it has all.
 	if !w.taken[c.Member] && !c.Rest {
-		w.heads = append(w.heads, head{Claim: c, lack: need, supply: w.clone(), taken: slices.Clone(w.taken)})
+		w.heads = append(w.heads, head{Claim: c, lack: max(need, c.Lacks-w.aside[c.UID]), supply: w.clone(), taken: slices.Clone(w.taken)})
 	}
 	w.short[c.UID], w.taken[c.Member] = true, true
 	w.reserve(c)

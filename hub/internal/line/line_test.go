@@ -25,6 +25,8 @@ func onHub(name string, member int, need int32) Claim {
 
 func together(c Claim) Claim { c.Together = true; return c }
 
+func lacking(c Claim, n int32) Claim { c.Lacks = n; return c }
+
 func rest(c Claim) Claim { c.Rest = true; return c }
 
 func roomy(claimed, target int32) Member { return Member{Claimed: claimed, Target: target, Reach: 99} }
@@ -115,6 +117,11 @@ func TestServe(t *testing.T) {
 		"it gives up as much as makes the first whole": {
 			limit: 4, members: []Member{roomy(3, 3), roomy(1, 1)}, claims: []Claim{local("a", 0, 2), onHub("b", 1, 1)},
 			holdings: []Holding{{at("a"), 0, 1}, {at("b"), 0, 1}, {at("b"), 1, 1}}, want: []string{"3 <=b yield b", "1 <=a yield b"},
+		},
+		"a Claim that waits on two members is blocked by what it lacks on both": {
+			limit: 4, members: []Member{roomy(3, 3), roomy(1, 1)},
+			claims:   []Claim{lacking(onHub("a", 0, 1), 2), lacking(onHub("a", 1, 1), 2), local("b", 0, 1)},
+			holdings: []Holding{{at("a"), 1, 1}, {at("b"), 0, 2}}, want: []string{"3 <=a yield b", "1 <=a"},
 		},
 		"only the last yields if that is enough": {
 			limit: 4, members: []Member{roomy(2, 2), roomy(2, 2)}, claims: []Claim{local("a", 0, 1), local("b", 1, 1), local("c", 1, 1)},
