@@ -14,6 +14,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
@@ -55,6 +56,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 	}
 
 	var line []entry
+	atHand := atHand(w, records)
 	for i := range claims {
 		c, t := &claims[i], &tallies[i]
 		if c.Ended || c.Generation < t.generation {
@@ -62,7 +64,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		}
 		need := max(0, c.Replicas-t.countCompleted(w.Namer, c)) - t.held
 		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 &&
-			(t.generation < c.Generation || barred(w, c, need+t.held).Reason != "") {
+			(t.generation < c.Generation || barred(w, c, need+t.held, need <= atHand).Reason != "") {
 			// A together Claim keeps no part that it was never shown, once it has grown or the rest cannot come.
 			need = -unshown
 		}
@@ -74,7 +76,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		case c.Deleting, c.FailsOnLoss && (c.CountedLoss || t.lost):
 			e.Barred = why(atoll.ReasonPoolExhausted, "the Claim is ending, and takes no more replicas")
 		default:
-			e.Barred = barred(w, c, need+t.held)
+			e.Barred = barred(w, c, need+t.held, need <= atHand)
 		}
 		line = append(line, e)
 	}
@@ -122,7 +124,23 @@ func why(reason, format string, args ...any) claimstatus.Why {
 	return claimstatus.Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func barred(w *replica.World, c *claim, replicas int) claimstatus.Why {
+// atHand returns how many replicas are idle and Ready within the share's allowance, while a together limit is set.
+func atHand(w *replica.World, records iter.Seq[*work.Replica]) int {
+	order := &w.Share.Spec
+	if order.TogetherLimit == 0 || order.Allowance == nil {
+		return 0
+	}
+	idle, allowed := 0, int(order.Allowance.Replicas)
+	for r := range records {
+		idle += control.OneIf(r.State == work.Idle && r.Proven && r.Since == 0)
+		allowed -= control.OneIf(r.State == work.Held)
+	}
+	return min(idle, allowed)
+}
+
+// barred says why a Claim will not be served. A together limit is the hub's estimate, which may be old, so it does not
+// bar a Claim for which all is at hand.
+func barred(w *replica.World, c *claim, replicas int, atHand bool) claimstatus.Why {
 	order := &w.Share.Spec
 	if order.Closing {
 		return why(atoll.ReasonPoolNotFound, "Pool %s is being deleted, or is leaving this member", order.Pool.Name)
@@ -142,7 +160,7 @@ func barred(w *replica.World, c *claim, replicas int) claimstatus.Why {
 	if layout := w.Current(); layout != nil && replicas*len(layout.Places) > atoll.MaxClaimPods {
 		return why(atoll.ReasonUnsatisfiable, "its replicas would have more than %d pods: split the Claim", atoll.MaxClaimPods)
 	}
-	if limit := order.LimitFor(c.Together); replicas > int(limit) {
+	if limit := order.LimitFor(c.Together && !atHand); replicas > int(limit) {
 		return why(atoll.ReasonUnsatisfiable, "the Pool can have at most %d replicas on this member: ask for fewer, or raise the Pool's size", limit)
 	}
 	return claimstatus.Why{}

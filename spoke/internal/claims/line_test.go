@@ -31,3 +31,23 @@ func TestTogetherClaimGivesBackAPartThatItWasNeverShown(t *testing.T) {
 		}
 	}
 }
+
+func TestATogetherLimitDoesNotBarAClaimWhoseReplicasAreAtHand(t *testing.T) {
+	ready, failed := &work.Replica{Proven: true}, &work.Replica{Proven: true, Since: 1}
+	for name, tc := range map[string]struct {
+		records []*work.Replica
+		allowed int32
+		want    string
+	}{
+		"both are Ready":  {records: []*work.Replica{ready, ready}, allowed: 2},
+		"one is not":      {records: []*work.Replica{ready, failed}, allowed: 2, want: atoll.ReasonUnsatisfiable},
+		"one is too many": {records: []*work.Replica{ready, ready}, allowed: 1, want: atoll.ReasonUnsatisfiable},
+	} {
+		share := &work.Share{}
+		share.Spec.Limit, share.Spec.TogetherLimit, share.Spec.Allowance = 3, 1, &work.Allowance{Replicas: tc.allowed}
+		line := lineUp(&replica.World{Share: share}, slices.Values(tc.records), []claim{{UID: "c", Replicas: 2, Together: true}})
+		if len(line) != 1 || line[0].Barred.Reason != tc.want {
+			t.Errorf("%s: got %+v, want the reason %q", name, line, tc.want)
+		}
+	}
+}
