@@ -129,7 +129,7 @@ func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
 // publish stores the outcome of a pass, and wakes the loops that it gives work to.
 func (k *Keeper) publish(p *plan, committed *ledger.Book, ledgerErr error) {
 	share, cur := p.world.Share, &outcome{chores: p.chores(committed, ledgerErr == nil)}
-	cur.summary, cur.memory = p.summarize(ledgerErr)
+	cur.summary, cur.memory = p.summarize(*k.Summary(share), ledgerErr)
 	old, c := k.states.Of(share).outcome.Swap(cur), &cur.chores
 
 	wake := func(loop *control.Loop, needed bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -43,7 +44,7 @@ func resultOf(s *snapshot, ledgerErr error) (o result) {
 		ref, _ := replica.RefOf(pod)
 		o.Deleted = append(o.Deleted, ref.Serial)
 	}
-	summary, _ := p.summarize(ledgerErr)
+	summary, _ := p.summarize(Summary{}, ledgerErr)
 	o.Ready, o.Available, o.Claimed = summary.Status.Ready, summary.Status.Available, summary.Status.Claimed
 	if obstacle := summary.Status.Obstacle; obstacle != nil {
 		if o.Obstacle, o.Ceiling = obstacle.Reason, -1; obstacle.Ceiling != nil {
@@ -210,6 +211,20 @@ func TestAnIdleGroupIsRepairedOnlyOnceTheLedgerAgrees(t *testing.T) {
 			if diff := cmp.Diff(want, resultOf(snapshotOf(s), ledgerErr).Built); diff != "" {
 				t.Errorf("%s, with the error %v: %s", name, ledgerErr, diff)
 			}
+		}
+	}
+}
+
+// The hub acts on the counts, and would end a share whose one Ready replica had been released and not evicted.
+func TestAPlanThatWasOvertakenLeavesTheSummaryAsItWas(t *testing.T) {
+	s := rt.New(rt.Single(), 1)
+	s.Add(1)
+	rt.Hold("claim", 0, s.Records[0])
+	last, _ := decide(snapshotOf(s)).summarize(Summary{}, nil)
+	s.Share.Spec.Evict = true
+	for ledgerErr, want := range map[error]work.Count{nil: 0, apierrors.NewConflict(corev1.Resource("ledgers"), "", errors.New("changed")): 1} {
+		if got, _ := decide(snapshotOf(s)).summarize(last, ledgerErr); got.Status.Ready != want {
+			t.Errorf("with the error %v, %d are Ready, want %d", ledgerErr, got.Status.Ready, want)
 		}
 	}
 }

@@ -30,7 +30,8 @@ type Summary struct {
 }
 
 // summarize counts the planned replicas, and returns what to remember. ledgerErr is why the plan was not committed.
-func (p *plan) summarize(ledgerErr error) (Summary, memory) {
+// A plan that another write overtook says nothing of the share, so the last Summary stands until the retry, which comes at once.
+func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 	share := p.world.Share
 	sum := Summary{Generation: share.Generation, Revisions: sets.New[string]()}
 	s := &sum.Status
@@ -73,8 +74,8 @@ func (p *plan) summarize(ledgerErr error) (Summary, memory) {
 	if ledgerErr != nil {
 		sum.Revisions = nil
 	}
-	// A conflict on a Ledger that was open is no outage, since the retry comes at once.
-	if ledgerErr != nil && (!control.Behind(ledgerErr) || !p.book.Open) {
+	overtaken := control.Behind(ledgerErr) && p.book.Open
+	if ledgerErr != nil && !overtaken {
 		s.Available, s.Obstacle = 0, cmp.Or(s.Obstacle, &work.Obstacle{
 			Reason: atoll.ReasonLedgerUnavailable, Message: names.Clip("binds and removals wait: "+ledgerErr.Error(), work.MaxMessageLength),
 		})
@@ -83,6 +84,9 @@ func (p *plan) summarize(ledgerErr error) (Summary, memory) {
 	next := p.memory
 	s.LastFailure = p.lastFailure()
 	next.status = &work.ShareStatus{Setback: found.Setback, LastFailure: s.LastFailure}
+	if overtaken {
+		return Summary{Status: last.Status, Generation: last.Generation}, next
+	}
 	return sum, next
 }
 
