@@ -91,6 +91,7 @@ func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 	}
 	switch s.state = record.State; {
 	case was != work.Held && s.state == work.Held:
+		s.replica.boundPods = record.Pods
 		return c.checkBind(in, s.replica, c.holders[record.Holder.UID], was == work.Released)
 	case was != work.Held || s.state == work.Held:
 		return nil

@@ -43,11 +43,11 @@ func (c *Checker) checkEviction(r *replica, victim *claim, reservation *work.Res
 	return nil
 }
 
-// checkRemoval checks that Atoll may delete a pod. The holder of a harmed replica loses nothing with a pod that it was
-// never shown, such as one that was given up while the replica was idle.
+// checkRemoval checks that Atoll may delete a pod. A holder loses nothing with a pod that it is not shown, if the
+// replica is harmed or the pod was replaced before the bind.
 func (c *Checker) checkRemoval(m *cluster.Cluster, pod *corev1.Pod) error {
 	r := c.replicas[idOf(m, pod)]
-	if !r.shown || c.mayLose(r.user, r) || c.believed(r.harm) && !r.user.showsPod(pod.Name) {
+	if !r.shown || c.mayLose(r.user, r) || (c.believed(r.harm) || r.replacedWhileIdle(pod)) && !r.user.showsPod(pod.Name) {
 		return nil
 	}
 	return Violated(ClaimedStay, "%s: pod %s was deleted while %v showed it and nothing had harmed it", m.Name, pod.Name, r.user)

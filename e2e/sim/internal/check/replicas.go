@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +34,8 @@ type replica struct {
 	// user is the last Claim that showed it, and shown is set while it does.
 	user  *claim
 	shown bool
+	// boundPods are the pods of its record when it was last bound.
+	boundPods []work.Pod
 }
 
 func idOf(m *cluster.Cluster, pod *corev1.Pod) replicaID {
@@ -44,6 +47,14 @@ func serialOf(pod *corev1.Pod) serialID {
 	digits, _, _ := strings.Cut(pod.Annotations[work.AnnotationPlace], ".")
 	n, _ := strconv.ParseInt(digits, 10, 64)
 	return serialID{pod.OwnerReferences[0].UID, n}
+}
+
+// replacedWhileIdle reports whether the Ledger had put another pod in this one's place before its replica was bound.
+func (r *replica) replacedWhileIdle(pod *corev1.Pod) bool {
+	var serial, place int
+	var attempt int32
+	_, err := fmt.Sscanf(pod.Annotations[work.AnnotationPlace], "%d.%d.%d", &serial, &place, &attempt)
+	return err == nil && place < len(r.boundPods) && attempt < r.boundPods[place].Attempt
 }
 
 func restarts(pod *corev1.Pod) int32 {
