@@ -118,9 +118,11 @@ func (t *Tracker) Track(member *atoll.Member, lease *coordinationv1.Lease, thres
 		r = resume(member, lease, threshold, now)
 		t.records[member.Name] = r
 	}
-	if threshold < r.threshold && r.Connected && r.Silence == 0 {
-		// The agent learns only now that it must renew more often.
+	// The agent learns only now that it must renew more often, so it gets at least a third of the new threshold.
+	if lowered := threshold < r.threshold && r.Connected; lowered && r.Silence == 0 {
 		r.checkedAt, r.step, r.owed = now, threshold/2, 0
+	} else if lowered {
+		r.Silence = min(r.Silence, threshold*2/3)
 	}
 	r.threshold = threshold
 	return r.checkedAt.Add(r.step)

@@ -142,3 +142,18 @@ func TestWithAllSilentNothingIsGivenUpAndStragglersAreWaitedFor(t *testing.T) {
 	f.run(30)
 	f.expect(t, "a grace period after that", "bc", "bc")
 }
+
+func TestAnOverdueMemberHasAThirdOfALoweredThresholdToRenew(t *testing.T) {
+	const lowered = 15 * time.Second
+	f := newFleet("abc")
+	f.silent = "a"
+	f.run(20)
+	for second := 1; second <= 5; second++ {
+		f.Track(member("a"), f.leases["a"], lowered, f.now)
+		f.now = f.now.Add(time.Second)
+		f.Probed("a", f.Version("a"), f.leases["a"], nil, f.now)
+		if got, want := f.Health(member("a"), f.now).Connected, second < 5; got != want {
+			t.Errorf("%d s after the threshold fell, Connected is %t", second, got)
+		}
+	}
+}
