@@ -67,7 +67,11 @@ func (d *deployment) stop() (restart func()) {
 func (d *deployment) pause() (resume func()) {
 	p := d.leader
 	p.Pause()
+	resumed := d.w.checker.HubPaused()
 	return func() {
+		if p.Member == "" {
+			resumed()
+		}
 		p.Resume(func() time.Duration { return d.w.Dice.Delay(10*time.Microsecond, 200*time.Millisecond) })
 	}
 }

@@ -23,8 +23,8 @@ type member struct {
 	// unwatched is set if a hub has started since it was heard. That one cannot know whether the API server was down.
 	unwatched bool
 	// forced is while it is under a forced drain, and deleted while it is being deleted or gone, since deletedAt.
-	forced, deleted period
-	deletedAt       time.Time
+	forced, deleted         period
+	registeredAt, deletedAt time.Time
 	// registered is while its Member exists, and labels are the last that it had.
 	registered period
 	labels     labels.Set
@@ -38,6 +38,9 @@ type silence struct {
 
 func (c *Checker) onMember(obj *atoll.Member, change apiserver.Change) {
 	m := entry(c.members, obj.Name)
+	if change.Old == nil {
+		m.registeredAt = c.now()
+	}
 	if change.Old == nil && m.heard.IsZero() {
 		m.heard = c.now()
 	}
@@ -97,6 +100,16 @@ func (c *Checker) HubDown(down bool) {
 func (c *Checker) HubStarted() {
 	for _, m := range c.members {
 		m.unwatched = true
+	}
+}
+
+// HubPaused records that a hub process has frozen. Once it resumes, it is new to the Members that it had not heard of.
+func (c *Checker) HubPaused() (resumed func()) {
+	heard := c.heard()
+	return func() {
+		for _, m := range c.members {
+			m.unwatched = m.unwatched || m.registeredAt.After(heard)
+		}
 	}
 }
 
