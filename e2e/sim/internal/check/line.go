@@ -2,6 +2,7 @@ package check
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
 )
 
 // BindAheadOfOthers is reached when a replica is bound while a Claim behind its holder is known to wait on another member.
@@ -135,10 +137,16 @@ func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
 
 // canMove reports whether a replica that is held in one share could go to another, on an open member, if it were idle.
 func (c *Checker) canMove(obj *atoll.Pool, from, to *share) bool {
-	return c.Roomy && !obj.Spec.Failover.Disabled && len(to.member.Free()) > 0 &&
+	return c.Roomy && !obj.Spec.Failover.Disabled && hasAmpleNode(to.member) &&
 		!slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool {
 			return int(p.MinReplicas) >= held(from) && selects(p.Selector, from.Spec.MemberLabels)
 		})
+}
+
+// hasAmpleNode reports whether a member of a Roomy fleet can use one of the nodes that make it so, and not only small ones.
+func hasAmpleNode(m *cluster.Cluster) bool {
+	const ample = 100_000
+	return slices.ContainsFunc(slices.Collect(maps.Values(m.Free())), func(millicores int64) bool { return millicores >= ample })
 }
 
 // mayYield reports whether a Claim may have to give up what it holds: it is short, and so is one ahead of it.
