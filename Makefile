@@ -26,10 +26,10 @@ build: ## Build bin/atoll and bin/atoll-fleet
 fleet-programs: build ## Get Kubernetes, etcd and kwok into the cache
 	@bin/atoll-fleet fetch >/dev/null
 
-# Go's test cache cannot see the binaries that tests start, hence -count=1.
+# Go's test cache cannot see the binaries that tests start, hence -count=1. The scenarios take longest, so they start first.
 .PHONY: test
 test: fleet-programs ## Run the unit, property and multi-cluster tests
-	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m $(TESTFLAGS) $(PKG)
+	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./e2e/scenarios) $(PKG)
 	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
 
 # $(call each_release,command) runs the command for each release in hack/releases.txt, whose folder is $$release.
