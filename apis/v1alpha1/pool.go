@@ -55,7 +55,7 @@ type PoolSpec struct {
 	// +kubebuilder:validation:Maximum=100000
 	// +optional
 	Replicas *int32 `json:"replicas,omitempty"`
-	// MaxReplicas caps the size. It is required with a buffer. Moves and partitions may exceed it for a while.
+	// MaxReplicas caps the size. It is required with a buffer. No bind exceeds it, though a move may run more idle pods for a while.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100000
 	// +optional

@@ -174,7 +174,7 @@ spec:
                 type: object
               maxReplicas:
                 description: MaxReplicas caps the size. It is required with a buffer.
-                  Moves and partitions may exceed it for a while.
+                  No bind exceeds it, though a move may run more idle pods for a while.
                 format: int32
                 maximum: 100000
                 minimum: 0
