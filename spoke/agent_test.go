@@ -159,3 +159,40 @@ func TestAClosingShareStaysWhileASuccessorsLedgerHasAReplica(t *testing.T) {
 		}
 	}
 }
+
+// The former leader has opened the empty Ledger twice, so its term is above the one that its successor then takes.
+func TestAFormerLeaderWithAnEmptyLedgerFindsItsSuccessorsBind(t *testing.T) {
+	for _, first := range []string{"claims", "verifier"} {
+		agent, server, share, layout := agentWithShare(t, 0)
+		m, key := agent.member, control.KeyOf(share)
+		share = share.DeepCopy()
+		share.Spec.Pool.Name = "pool"
+		must(t, m.Shares.Save(t.Context(), share))
+		claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}
+		must(t, m.Claims.Create(t.Context(), claim))
+		claim = claim.DeepCopy()
+		claim.Status.Source = atoll.ClaimSource{UID: share.UID, Share: share.Name, Epoch: 2}
+		must(t, m.Claims.SaveStatus(t.Context(), claim))
+		must(t, loop(agent, "claims").Run(t.Context(), control.KeyOf(claim)))
+
+		successor := ledger.NewStore(m.Env, m.Client, share, func(context.Context, []ledger.Change) {})
+		book, err := successor.Open(t.Context())
+		must(t, err)
+		must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{
+			Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1), State: work.Held, Holder: &work.Holder{Name: claim.Name, UID: claim.UID},
+		}}}))
+		claim = claim.DeepCopy()
+		claim.Status.Source.Epoch, claim.Status.Replicas = book.Term, []atoll.BoundReplica{{Name: ReplicaName(share, 0), Member: "team"}}
+		must(t, m.Claims.SaveStatus(t.Context(), claim))
+
+		if first == "verifier" {
+			if err := loop(agent, first).Run(t.Context(), key); !control.Behind(err) {
+				t.Errorf("verifying the empty Ledger gave %v, and not a conflict", err)
+			}
+		}
+		must(t, loop(agent, "claims").Run(t.Context(), control.KeyOf(claim)))
+		if status := apiserver.List[*atoll.Claim](server)[0].Status; status.LostReplicas > 0 || len(status.Replicas) != 1 {
+			t.Errorf("with %s first, the Claim has lost %d replicas and shows %d", first, status.LostReplicas, len(status.Replicas))
+		}
+	}
+}

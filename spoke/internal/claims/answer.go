@@ -40,8 +40,7 @@ func (s *Server) answerFrom(ctx context.Context, share *work.Share, c *claim, te
 	}
 	book, err := store.Open(ctx)
 	a := readFrom(book)
-	// A Book of a later term than the status has all that the status's writer had committed.
-	if err == nil && (a.unexplained && term == book.Term || term > book.Term) {
+	if err == nil && (a.unexplained && !book.Succeeds(term) || term > book.Term) {
 		store.Doubt(term)
 		book, err = store.Open(ctx)
 		a = readFrom(book)

@@ -40,6 +40,10 @@ func NewBook(pages []*work.Ledger, term int64, open bool) *Book {
 	return b
 }
 
+// Succeeds reports whether the Book has all that was committed under a term. That takes a higher term, and a page that
+// stores it: opening a Ledger with no page writes nothing, so another process may since have taken any term.
+func (b *Book) Succeeds(term int64) bool { return b.Term > term && len(b.Pages) > 0 }
+
 // PageOf returns the number of the page that owns a serial.
 func PageOf(serial int64) int64 { return serial / work.PageSerials }
 

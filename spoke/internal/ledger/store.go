@@ -115,7 +115,7 @@ func (s *Store) Doubt(term int64) {
 // leader does, and left no other trace. It then has every user of the Ledger open it again.
 func (s *Store) Verify(ctx context.Context, book *Book) error {
 	if len(book.Pages) == 0 {
-		return nil
+		return s.verifyEmpty(ctx)
 	}
 	stored, err := s.lastPage(ctx, book)
 	switch gone := apierrors.IsNotFound(err); {
@@ -123,6 +123,19 @@ func (s *Store) Verify(ctx context.Context, book *Book) error {
 		return err
 	case gone || stored.Spec.Term > s.Book().Term:
 		s.Doubt(stored.Spec.Term)
+		s.changed(ctx, nil)
+	}
+	return errSucceeded
+}
+
+// verifyEmpty is Verify for a Book with no page to store its term. Whoever has been at work since has made a page.
+func (s *Store) verifyEmpty(ctx context.Context) error {
+	stored, err := s.Read(ctx)
+	if err != nil || len(stored.Pages) == 0 {
+		return err
+	}
+	if len(s.Book().Pages) == 0 {
+		s.Doubt(stored.Term)
 		s.changed(ctx, nil)
 	}
 	return errSucceeded
