@@ -196,3 +196,19 @@ func TestAFormerLeaderWithAnEmptyLedgerFindsItsSuccessorsBind(t *testing.T) {
 		}
 	}
 }
+
+func TestACommitIsRefusedOnceAPremiseHasChanged(t *testing.T) {
+	agent, _, share, _ := agentWithShare(t, 0)
+	store := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
+	book, err := store.Open(t.Context())
+	must(t, err)
+	kept, surplus := &work.Replica{Serial: 0}, &work.Replica{Serial: 1}
+	must(t, store.Commit(t.Context(), book.Term, []ledger.Change{{Serial: 0, After: kept}, {Serial: 1, After: surplus}}))
+	lose := ledger.Edit(kept, func(r *work.Replica) { r.State = work.Lost })
+	must(t, store.CommitEach(t.Context(), []ledger.Change{lose}))
+
+	if err := store.Commit(t.Context(), book.Term, []ledger.Change{ledger.Drop(surplus)}, kept); !control.Behind(err) || store.Book().Find(1) == nil {
+		t.Errorf("got %v, and the record %+v; want a conflict and no change", err, store.Book().Find(1))
+	}
+	must(t, store.Commit(t.Context(), book.Term, []ledger.Change{ledger.Drop(surplus)}, lose.After))
+}

@@ -37,7 +37,9 @@ type snapshot struct {
 
 // plan is the changes to the Ledger, and why each Claim that stays short does.
 type plan struct {
-	changes  []ledger.Change
+	changes []ledger.Change
+	// premises are the records that the changes are right only with.
+	premises []*work.Replica
 	verdicts map[types.UID]verdict
 	wakeAt   time.Time
 	// wantsMore is set if further candidates could give a better plan.

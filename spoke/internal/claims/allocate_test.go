@@ -174,3 +174,13 @@ func TestAllocate(t *testing.T) {
 		})
 	}
 }
+
+func TestAShrinkRestsOnTheReplicasThatTheClaimKeeps(t *testing.T) {
+	s := rt.New(rt.Single(), 3)
+	s.Add(3)
+	rt.Hold("a", 0, s.Records...)
+	p := allocate(snapshot{world: s.World, book: s.Book(), claims: []claim{ask("a", 2, 0)}})
+	if diff := cmp.Diff([]*work.Replica{s.Records[1], s.Records[0]}, p.premises); diff != "" || len(p.changes) != 1 {
+		t.Errorf("%d changes, and the premises differ: %s", len(p.changes), diff)
+	}
+}

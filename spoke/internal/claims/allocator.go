@@ -39,7 +39,7 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 			cur.keptSince = old.keptSince
 		}
 		p = s.plan(share, book, claims, cur.keptSince)
-		err = store.Commit(ctx, book.Term, p.changes)
+		err = store.Commit(ctx, book.Term, p.changes, p.premises...)
 		s.member.Warn(share, "BindFailed", err)
 	}
 

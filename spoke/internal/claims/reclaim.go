@@ -80,6 +80,7 @@ func (a *allocator) shrink(c entry) {
 		}).Because(ledger.Released, "its Claim asks for fewer replicas"))
 	}
 	a.unhold(own[:-c.Need])
+	a.premises = append(a.premises, own[-c.Need:]...) // If one of these is lost meanwhile, the Claim holds none too many.
 }
 
 func (a *allocator) unhold(records []*work.Replica) {

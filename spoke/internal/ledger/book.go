@@ -171,11 +171,16 @@ func Edit(before *work.Replica, edit func(*work.Replica)) Change {
 func Drop(before *work.Replica) Change { return Change{Serial: before.Serial, Before: before} }
 
 func (c Change) appliesTo(b *Book) bool {
-	current := b.Find(c.Serial)
 	if c.Before == nil && c.After != nil && b.Removed(c.Serial) {
 		return false // The plan was made from an older Book, and the serial has been used since.
 	}
-	return current == c.Before || reflect.DeepEqual(current, c.Before)
+	return b.has(c.Serial, c.Before)
+}
+
+// has reports whether a serial's record is the given one, which is nil for none.
+func (b *Book) has(serial int64, r *work.Replica) bool {
+	current := b.Find(serial)
+	return current == r || reflect.DeepEqual(current, r)
 }
 
 // apply makes the change in a page whose list of replicas is its own.

@@ -23,14 +23,14 @@ var errSucceeded = apierrors.NewConflict(work.GroupVersion.WithResource("ledgers
 	errors.New("another agent has opened the Ledger"))
 
 // Commit writes changes, one conditional write per page, unless one of them no longer applies or the Ledger has been
-// opened again since the term that they were planned under.
-func (s *Store) Commit(ctx context.Context, term int64, changes []Change) error {
-	return s.commit(ctx, changes, term)
+// opened again since the term that they were planned under. The premises are other records that must not have changed.
+func (s *Store) Commit(ctx context.Context, term int64, changes []Change, premises ...*work.Replica) error {
+	return s.commit(ctx, changes, premises, term)
 }
 
 // CommitEach is Commit for changes that stand alone, under any term: it writes those that still apply.
 func (s *Store) CommitEach(ctx context.Context, changes []Change) error {
-	return s.commit(ctx, changes, anyTerm)
+	return s.commit(ctx, changes, nil, anyTerm)
 }
 
 const anyTerm = 0
@@ -42,15 +42,17 @@ type pageWrite struct {
 	stored  *work.Ledger
 }
 
-func (s *Store) commit(ctx context.Context, changes []Change, term int64) error {
+func (s *Store) commit(ctx context.Context, changes []Change, premises []*work.Replica, term int64) error {
 	if len(changes) == 0 {
 		return nil
 	}
 	defer s.lock(func(stripe int) bool {
-		return slices.ContainsFunc(changes, func(c Change) bool { return PageOf(c.Serial)%stripes == int64(stripe) })
+		return slices.ContainsFunc(changes, func(c Change) bool { return PageOf(c.Serial)%stripes == int64(stripe) }) ||
+			slices.ContainsFunc(premises, func(r *work.Replica) bool { return PageOf(r.Serial)%stripes == int64(stripe) })
 	})()
 	book := s.Book()
-	if book == nil || !book.Open || term != anyTerm && term != book.Term {
+	if book == nil || !book.Open || term != anyTerm && term != book.Term ||
+		slices.ContainsFunc(premises, func(r *work.Replica) bool { return !book.has(r.Serial, r) }) {
 		return errOvertaken
 	}
 
