@@ -147,7 +147,7 @@ func ignoresCordon(place revision.Place) bool {
 
 func (p *plan) scale() {
 	order := &p.world.Share.Spec
-	want, unbuilt, failed := int(order.Replicas), 0, 0
+	want, unbuilt, failed, ending := int(order.Replicas), 0, 0, 0
 	var idle []idleReplica
 	for _, e := range p.entries {
 		switch state := e.Record.State; {
@@ -159,14 +159,18 @@ func (p *plan) scale() {
 			unbuilt += len(p.buildable(e))
 		case e.dropped && e.stored == nil:
 			failed++
-		case state == work.Held, state == work.Evicting, state == work.Released && p.world.View(e.Record).Available:
+		case state == work.Held:
 			want--
+		case state == work.Evicting, state == work.Released && p.world.View(e.Record).Available:
+			ending++
 		}
 	}
 	if order.Closing {
 		want = 0
 	}
 	result := resize(idle, max(0, want), order.Budget)
+	// A replica that is leaving its holder delays its replacement. It displaces no idle one, since it may not stay.
+	result.Add = max(0, result.Add-ending)
 	removed := sets.New(result.Remove...)
 	for _, e := range p.entries {
 		switch {

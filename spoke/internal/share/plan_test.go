@@ -112,6 +112,13 @@ func TestAPass(t *testing.T) {
 			},
 			want: result{Built: []int64{3}, Ready: 1, Available: 1},
 		},
+		"removes no idle replica for the sake of those that are leaving their holder": {
+			given: func(s *rt.Share) {
+				rt.Hold("claim", 0, s.Records[0], s.Records[1])
+				s.Records[0].State, s.Records[1].State, s.Share.Spec.Replicas = work.Released, work.Evicting, 2
+			},
+			want: result{Ready: 1, Available: 1},
+		},
 		"never removes claimed replicas to reach a size": {
 			given: func(s *rt.Share) { rt.Hold("claim", 0, s.Records[1:]...); s.Share.Spec.Replicas = 1 },
 			want:  result{Dropped: []int64{0}, Ready: 2, Claimed: 2},
