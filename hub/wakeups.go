@@ -16,9 +16,6 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 
-// A change in room concerns every Pool on a member. Those that have all their replicas placed look at it only this often.
-const roomPace = 2 * time.Second
-
 // Changes to the Claims that wait for a Pool share a pass of its placement if they come within linePace.
 const linePace = 20 * time.Millisecond
 
@@ -109,7 +106,7 @@ func (w wakeups) roomChanged(member string, urgent bool) {
 		if pool := w.Pools.Get(key); urgent || pool != nil && pool.Status.UnplacedReplicas+pool.Status.WaitingReplicas > 0 {
 			w.Loops.Placement.Wake(key)
 		} else {
-			w.Loops.Placement.WakeAfter(key, roomPace)
+			w.Loops.Placement.WakeAfter(key, placement.RoomPace)
 		}
 	}
 }

@@ -23,6 +23,9 @@ import (
 
 const writeLimit = 16
 
+// RoomPace is how often a Pool that has all its replicas placed looks at a change in a member's room.
+const RoomPace = 2 * time.Second
+
 // Reconciler places a Pool.
 type Reconciler struct {
 	*state.Hub
@@ -156,7 +159,8 @@ func (r *Reconciler) ordered(member string) []*work.PoolShard {
 	}), writing...)
 }
 
-// releaseRoom stops counting a Plan's PoolShards apart from the stored ones.
+// releaseRoom stops counting a Plan's PoolShards apart from the stored ones. No table tells other Pools of the room that
+// comes back from one that was not stored, so it wakes them.
 func (r *Reconciler) releaseRoom(plan *Plan) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -164,6 +168,14 @@ func (r *Reconciler) releaseRoom(plan *Plan) {
 		member := shard.Namespace
 		if r.writing[member] = slices.DeleteFunc(r.writing[member], func(w *work.PoolShard) bool { return w == shard }); len(r.writing[member]) == 0 {
 			delete(r.writing, member)
+		}
+		if Promise(shard) == Promise(r.Shards.Get(control.KeyOf(shard))) {
+			continue
+		}
+		for _, other := range r.ShardsOfMember.Get(member) {
+			if other.Name != shard.Name {
+				r.Loops.Placement.WakeAfter(state.PoolKey(other.Spec.Pool), RoomPace)
+			}
 		}
 	}
 }
