@@ -221,10 +221,10 @@ func (c *candidate) observed() bool {
 }
 
 // working counts the replicas that need no replacement: those that are Ready, and those that Claims hold.
-// No one count says that, since a claimed replica may not be Ready, and a Ready one not available while it is cleaned.
+// The last term is exact. The others come closer for an agent of the first release, which reports no StrandedClaimed.
 func (c *candidate) working() int32 {
 	s := c.seen
-	return int32(max(s.Ready, s.Available+s.Claimed, s.Replicas-s.Starting-s.Stranded))
+	return int32(max(s.Ready, s.Available+s.Claimed, s.Replicas-s.Starting-s.Stranded+min(s.StrandedClaimed, s.Stranded)))
 }
 
 // held returns how many replicas the member reports as claimed. Its Line and its other counts are of different moments.

@@ -71,3 +71,15 @@ func TestAForcedDrainDoesNotShrinkTheBufferThatItsClaimsWillNeed(t *testing.T) {
 		t.Errorf("the other member is to have %d replicas, want the 2 that are claimed and a buffer of 1", f.Members[1].Shard.Spec.Replicas)
 	}
 }
+
+func TestADrainWithNowhereToGoKeepsReadyReplicasBesideStrandedClaims(t *testing.T) {
+	f := newFleet(8, 8)
+	f.settle()
+	f.Members[0].Spec.Drain = atoll.DrainIdle
+	s := f.status(0)
+	s.Claimed, s.Stranded, s.StrandedClaimed, s.Ready, s.Available = 3, 2, 2, 6, 0
+	f.pass()
+	if _, ordered := f.shares(); ordered[0] != 8 {
+		t.Errorf("the member is ordered to keep %d replicas, want all 8", ordered[0])
+	}
+}

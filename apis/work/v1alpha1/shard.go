@@ -190,6 +190,9 @@ type PoolShardStatus struct {
 	// Stranded replicas are unavailable because a node is NotReady.
 	// +optional
 	Stranded Count `json:"stranded,omitempty"`
+	// StrandedClaimed is how many of those a Claim holds.
+	// +optional
+	StrandedClaimed Count `json:"strandedClaimed,omitempty"`
 	// Updated replicas are of the ordered revision.
 	// +optional
 	Updated Count `json:"updated,omitempty"`

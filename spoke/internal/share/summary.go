@@ -103,6 +103,7 @@ func count(s *work.PoolShardStatus, e *entry, updated bool) {
 	add(&s.Routed, !e.idle() && e.Record.Holder.Routed)
 	add(&s.Starting, e.idle() && !e.Available && !e.Stranded)
 	add(&s.Stranded, !e.Available && e.Stranded)
+	add(&s.StrandedClaimed, !e.Available && e.Stranded && !e.idle())
 	add(&s.Updated, updated)
 	add(&s.UpdatedReady, updated && e.Available)
 	add(&s.Outdated, e.idle() && !updated)

@@ -687,6 +687,12 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              strandedClaimed:
+                description: StrandedClaimed is how many of those a Claim holds.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
               updated:
                 description: Updated replicas are of the ordered revision.
                 format: int32
