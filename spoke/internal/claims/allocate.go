@@ -33,6 +33,7 @@ type snapshot struct {
 	hubReachable, routesKnown bool
 	// keptSince is as in the last plan, if the order has not changed since.
 	keptSince time.Time
+	confirmed control.Facts
 }
 
 // plan is the changes to the Ledger, and why each Claim that stays short does.
@@ -42,6 +43,8 @@ type plan struct {
 	premises []*work.Replica
 	verdicts map[types.UID]verdict
 	wakeAt   time.Time
+	// doubts are the facts that must be confirmed before more is planned.
+	doubts []control.Fact
 	// wantsMore is set if further candidates could give a better plan.
 	wantsMore bool
 	// keptSince is since when idle replicas have been kept for Claims on other members, if they are.

@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -182,5 +183,20 @@ func TestAShrinkRestsOnTheReplicasThatTheClaimKeeps(t *testing.T) {
 	p := allocate(snapshot{world: s.World, book: s.Book(), claims: []claim{ask("a", 2, 0)}})
 	if diff := cmp.Diff([]*work.Replica{s.Records[1], s.Records[0]}, p.premises); diff != "" || len(p.changes) != 1 {
 		t.Errorf("%d changes, and the premises differ: %s", len(p.changes), diff)
+	}
+}
+
+func TestAPartThatSeemsUnshownIsReleasedOnlyOnceTheClaimIsConfirmed(t *testing.T) {
+	s, c := rt.New(rt.Single(), 2), ask("a", 2, 0, together)
+	rt.Hold("a", 0, s.Add(1))
+	s.Share.Spec.Closing = true
+	in := snapshot{world: s.World, book: s.Book(), claims: []claim{c}}
+	p := allocate(in)
+	if len(p.changes) != 0 || len(p.doubts) != 1 {
+		t.Fatalf("unconfirmed: %d changes and %d doubts, want 0 and 1", len(p.changes), len(p.doubts))
+	}
+	in.confirmed = sets.New(p.doubts...)
+	if p = allocate(in); len(p.changes) != 1 || p.changes[0].After.State != work.Released {
+		t.Errorf("confirmed: got %+v, want one release", p.changes)
 	}
 }

@@ -3,7 +3,9 @@ package claims
 import (
 	"cmp"
 	"context"
+	"errors"
 	"reflect"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +32,7 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 	}
 	claims := s.dir.claims(share)
 	var p plan
+	var confirmErr error
 	switch refusal := s.member.NotAdmitted(share.Namespace); {
 	case err != nil:
 	case refusal != nil:
@@ -38,7 +41,13 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 		if old.Generation == share.Generation {
 			cur.keptSince = old.keptSince
 		}
-		p = s.plan(share, book, claims, cur.keptSince)
+		confirmErr = control.Confirm(ctx, s.member.Env, slices.Concat(s.member.Feeds, s.hub.Feeds), func(confirmed control.Facts) []control.Fact {
+			if confirmed != nil {
+				claims = s.dir.claims(share)
+			}
+			p = s.plan(share, snapshot{book: book, claims: claims, keptSince: cur.keptSince, confirmed: confirmed})
+			return p.doubts
+		})
 		err = store.Commit(ctx, book.Term, p.changes, p.premises...)
 		s.member.Warn(share, "BindFailed", err)
 	}
@@ -58,7 +67,7 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 	}
 	cur.Counts, cur.verdicts = count(s.member.World(share), records, claims, epoch), p.verdicts
 	s.publish(share, claims, old, &cur)
-	return p.wakeAt, err
+	return p.wakeAt, errors.Join(err, confirmErr)
 }
 
 func epochOf(share *work.Share) int64 { return ptr.Deref(share.Spec.Allowance, work.Allowance{}).Epoch }
@@ -86,16 +95,14 @@ func (s *Server) confirmOrder(ctx context.Context, share *work.Share, store *led
 
 var errShareGone error = apierrors.NewNotFound(work.GroupVersion.WithResource("shares").GroupResource(), "")
 
-// plan offers a plan ever more idle replicas, until it wants no more or has had them all.
-func (s *Server) plan(share *work.Share, book *ledger.Book, claims []claim, keptSince time.Time) plan {
+// plan completes a snapshot, and offers a plan ever more idle replicas until it wants no more or has had them all.
+func (s *Server) plan(share *work.Share, in snapshot) plan {
+	in.obstacle = s.shares.Summary(share).Status.Obstacle
+	in.hubReachable, in.routesKnown = s.contact.Reachable() && !s.hub.Orphan(share), s.hub.Routes.Synced()
 	for window := firstWindow; ; window *= 8 {
-		idle := candidates(share, book, window)
-		p := allocate(snapshot{
-			world: s.member.World(share, idle...), book: book, claims: claims, candidates: idle, keptSince: keptSince,
-			obstacle:     s.shares.Summary(share).Status.Obstacle,
-			hubReachable: s.contact.Reachable() && !s.hub.Orphan(share), routesKnown: s.hub.Routes.Synced(),
-		})
-		if !p.wantsMore || len(idle) < window {
+		in.candidates = candidates(share, in.book, window)
+		in.world = s.member.World(share, in.candidates...)
+		if p := allocate(in); !p.wantsMore || len(in.candidates) < window {
 			return p
 		}
 	}

@@ -16,11 +16,11 @@ import (
 
 // claim is a Claim as a share sees it: one made on the member, or the ClaimRoute that stands for one on the hub.
 type claim struct {
-	// UID, Name and Generation are the object's own.
-	UID        types.UID
-	Name       string
-	Generation int64
-	Routed     bool
+	// UID, Namespace, Name and Generation are the object's own.
+	UID             types.UID
+	Namespace, Name string
+	Generation      int64
+	Routed          bool
 	// Ref names the user's Claim, here or on the hub.
 	Ref work.ClaimRef
 
@@ -46,7 +46,7 @@ type claim struct {
 
 func local(obj *atoll.Claim) claim {
 	return claim{
-		UID: obj.UID, Name: obj.Name, Generation: obj.Generation,
+		UID: obj.UID, Namespace: obj.Namespace, Name: obj.Name, Generation: obj.Generation,
 		Ref:      work.ClaimRef{Name: obj.Name, UID: obj.UID, Created: work.MillisOf(obj.CreationTimestamp.Time)},
 		Replicas: int(obj.Spec.GetReplicas()), Priority: obj.Spec.Priority, Together: obj.Spec.Together,
 		Preempts: obj.Spec.PreemptionPolicy == atoll.PreemptLowerPriority, FailsOnLoss: obj.Spec.OnLoss == atoll.OnLossFail,
@@ -58,7 +58,7 @@ func local(obj *atoll.Claim) claim {
 
 func routed(r *work.ClaimRoute) claim {
 	return claim{
-		UID: r.UID, Name: r.Name, Generation: r.Generation, Routed: true, Ref: r.Spec.Claim,
+		UID: r.UID, Namespace: r.Namespace, Name: r.Name, Generation: r.Generation, Routed: true, Ref: r.Spec.Claim,
 		Replicas: int(r.Spec.Replicas), Priority: r.Spec.Priority, Together: r.Spec.Together,
 		Preempts: r.Spec.Preempt, FailsOnLoss: r.Spec.OnLoss == atoll.OnLossFail,
 		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep,
@@ -73,6 +73,15 @@ func (c *claim) Holder(now time.Time) *work.Holder {
 		UID: c.UID, Name: c.Name, Routed: c.Routed, Priority: c.Priority, Together: c.Together,
 		Generation: c.Generation, At: work.MillisOf(now),
 	}
+}
+
+// fact returns the Fact that the Claim or route is as the cache has it.
+func (c *claim) fact() control.Fact {
+	key := control.Key{Namespace: c.Namespace, Name: c.Name}
+	if c.Routed {
+		return control.FactOf[*work.ClaimRoute](key, string(c.UID))
+	}
+	return control.FactOf[*atoll.Claim](key, string(c.UID))
 }
 
 // Position returns where the Claim stands in its Pool's line.

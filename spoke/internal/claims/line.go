@@ -25,6 +25,8 @@ type entry struct {
 	Need int
 	// Held is how many it holds.
 	Held int
+	// Unshown is set if what it holds too many is a part that, by its cached status, it was never shown.
+	Unshown bool
 	// Barred says why it will not be served as things are. Such a Claim blocks nobody.
 	Barred claimstatus.Why
 }
@@ -63,16 +65,16 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 			continue
 		}
 		need := max(0, c.Replicas-t.countCompleted(w.Namer, c)) - t.held
+		e := entry{claim: c, Need: need, Held: t.held}
 		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 &&
 			(t.generation < c.Generation || barred(w, c, need+t.held, need <= atHand).Reason != "") {
 			// A together Claim keeps no part that it was never shown, once it has grown or the rest cannot come.
-			need = -unshown
+			e.Need, e.Unshown = -unshown, true
 		}
-		e := entry{claim: c, Need: need, Held: t.held}
 		switch {
-		case need == 0:
+		case e.Need == 0:
 			continue
-		case need < 0:
+		case e.Need < 0:
 		case c.Deleting, c.FailsOnLoss && (c.CountedLoss || t.lost):
 			e.Barred = why(atoll.ReasonPoolExhausted, "the Claim is ending, and takes no more replicas")
 		default:

@@ -53,6 +53,13 @@ func (a *allocator) evict(victims []*work.Replica, reservation *work.Reservation
 //  3. those that its status does not show;
 //  4. those bound last.
 func (a *allocator) shrink(c entry) {
+	if c.Unshown && !a.confirmed.Has(c.fact()) {
+		// Another leader may have shown it since. Asking a hub that is away would only hold up the binds.
+		if !c.Routed || a.hubReachable {
+			a.doubts = append(a.doubts, c.fact())
+		}
+		return
+	}
 	first, keep, shown := sets.New(c.ReleaseFirst...), sets.New(c.Keep...), map[string]int{}
 	for i, r := range c.Shown {
 		shown[r.Name] = i - len(c.Shown)
