@@ -35,6 +35,8 @@ type floor struct {
 	// Both lower the floor until every process has heard of the last, and that the Pool has been refilled since.
 	spent  map[*replica]bool
 	misled int
+	// standIns holds the replica that was removed in place of a spent one. Losing that one too is then a second loss.
+	standIns map[*replica]*replica
 	// short is from the last of those until the Pool has all its Ready replicas again.
 	short period
 }
@@ -49,7 +51,8 @@ func (c *Checker) Steady() {
 		p := c.pools[poolID{obj.Namespace, obj.Name}]
 		// What a buffer keeps for a Claim that waits is no longer wanted once that Claim's member leaves.
 		wanted := max(obj.Spec.GetReplicas(), s.DesiredReplicas-s.WaitingReplicas)
-		p.floor = &floor{uid: obj.UID, ready: int(min(s.ReadyReplicas, wanted)), claimed: int(s.ClaimedReplicas), spent: map[*replica]bool{}}
+		p.floor = &floor{uid: obj.UID, ready: int(min(s.ReadyReplicas, wanted)), claimed: int(s.ClaimedReplicas)}
+		p.floor.spent, p.floor.standIns = map[*replica]bool{}, map[*replica]*replica{}
 		if s.UpdatedReplicas < s.Replicas {
 			p.floor.allowRollout(&obj.Spec)
 		}
@@ -79,7 +82,21 @@ func (f *floor) allowRollout(spec *atoll.PoolSpec) {
 // spend lowers a Pool's floor by one replica, if that could have counted as Ready.
 func (c *Checker) spend(r *replica) {
 	if f := c.pools[r.pool].floor; f != nil && r.served {
+		if standIn := f.standIns[r]; standIn != nil && f.spent[r] {
+			f.spent[standIn] = true
+		}
 		f.spent[r], f.short.open = true, true
+	}
+}
+
+// noteStandIn records a healthy replica as removed in place of a harmed one on its member that has since recovered.
+func (c *Checker) noteStandIn(f *floor, removed *replica) {
+	m := c.cluster(removed.id.member)
+	for _, pod := range m.Pods() {
+		if r := c.replicas[idOf(m, pod)]; f.spent[r] && !r.harm.open && r.owns(pod) && f.standIns[r] == nil {
+			f.standIns[r] = removed
+			return
+		}
 	}
 }
 
@@ -161,7 +178,7 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	if f == nil || !from.Serving(deleted) || c.serials[serialOf(deleted)].pool != f.uid {
 		return nil
 	}
-	if c.survey(); c.abandoned(from.Name, p) || c.fatal(r) || c.outlived(c.serials[serialOf(deleted)]) {
+	if c.survey(); c.abandoned(from.Name, p) || c.fatal(r) && !f.spent[r] || c.outlived(c.serials[serialOf(deleted)]) {
 		c.spend(r)
 	}
 	for _, m := range c.Members {
@@ -169,6 +186,7 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	}
 	if !c.believed(f.short) && !f.spent[r] {
 		f.misled = 0
+		clear(f.standIns)
 		maps.DeleteFunc(f.spent, func(spent *replica, _ bool) bool {
 			return !c.believed(spent.harm) || !slices.ContainsFunc(c.cluster(spent.id.member).Pods(), spent.owns)
 		})
@@ -183,6 +201,9 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 	if least := f.ready - f.unavailable - len(f.spent) - f.misled; ready < least {
 		return Violated(MakeBeforeBreak, "deleting pod %s left Pool %s with %d Ready replicas, and it must keep %d (%d, less %d for a rollout, %d harmed or used up and %d for former leaders)",
 			deleted.Name, r.pool.name, ready, least, f.ready, f.unavailable, len(f.spent), f.misled)
+	}
+	if !f.spent[r] && ready < f.ready-f.unavailable {
+		c.noteStandIn(f, r)
 	}
 	return nil
 }
