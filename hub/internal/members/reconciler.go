@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -28,12 +29,18 @@ type Reconciler struct {
 
 	mu sync.Mutex
 	// told holds each member's Health as the other loops were last told of it.
-	told map[string]liveness.Health
+	told map[string]news
+}
+
+// news is the Health of one Member. Another of the same name inherits none.
+type news struct {
+	liveness.Health
+	uid types.UID
 }
 
 // New returns a Reconciler.
 func New(hub *state.Hub) *Reconciler {
-	return &Reconciler{Hub: hub, told: map[string]liveness.Health{}}
+	return &Reconciler{Hub: hub, told: map[string]news{}}
 }
 
 // Reconcile is a control.Pass.
@@ -52,7 +59,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 		member: member, health: r.Liveness.Health(member, now), leaseVersion: r.Liveness.Version(member.Name),
 		report: r.Reports.Get(state.AgentKey(member.Name)), shards: r.ShardsOfMember.Get(member.Name), now: now,
 	}
-	r.tell(member.Name, f.health, f.shards)
+	r.tell(member, f.health, f.shards)
 
 	err := r.adopt(ctx, member)
 	if f.member = r.Members.Get(key); f.member == nil || f.member.UID != member.UID {
@@ -92,11 +99,12 @@ func (r *Reconciler) track(member *atoll.Member) time.Time {
 }
 
 // tell wakes the Pools for which a member's health has crossed a line.
-func (r *Reconciler) tell(name string, health liveness.Health, shards []*work.PoolShard) {
+func (r *Reconciler) tell(member *atoll.Member, health liveness.Health, shards []*work.PoolShard) {
 	r.mu.Lock()
-	old, known := r.told[name]
-	r.told[name] = health
+	old := r.told[member.Name]
+	r.told[member.Name] = news{health, member.UID}
 	r.mu.Unlock()
+	known := old.uid == member.UID
 	for _, shard := range shards {
 		f := &shard.Spec.Failover
 		if !known || old.Connected != health.Connected || (old.Silence > 0) != (health.Silence > 0) ||
@@ -104,7 +112,7 @@ func (r *Reconciler) tell(name string, health liveness.Health, shards []*work.Po
 			r.WakeShard(shard)
 		}
 	}
-	if health.Connected != old.Connected {
+	if !known || health.Connected != old.Connected {
 		r.WakePools("") // A Pool's status tells of members that have no share too.
 	}
 }
