@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -169,7 +170,7 @@ func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Wri
 	if old != nil && by == FormerLeader {
 		c.onStaleShard(old, shard)
 	}
-	if old == nil || (old.Status.Obstacle == nil) != (shard.Status.Obstacle == nil) {
+	if old == nil || !sameObstacle(old.Status.Obstacle, shard.Status.Obstacle) {
 		c.rearranged = c.now()
 	}
 	c.retireLimits(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name)
@@ -184,6 +185,11 @@ func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Wri
 		return Violated(LeastPrivilege, "%s was given a share of Pool %s, which never selected it", shard.Namespace, shard.Spec.Pool.Name)
 	}
 	return nil
+}
+
+// sameObstacle reports whether two obstacles, which may be nil, leave a member the same room.
+func sameObstacle(a, b *work.Obstacle) bool {
+	return a == b || a != nil && b != nil && ptr.Equal(a.Ceiling, b.Ceiling)
 }
 
 func selects(selector *metav1.LabelSelector, memberLabels labels.Set) bool {
