@@ -128,6 +128,8 @@ func (c *Checker) checkGroup(s *share, g *group, known bool) error {
 	var holder types.UID
 	if r.shown {
 		holder = r.user.UID
+	} else if cl := c.bereaved(s, r); cl != nil {
+		holder = cl.UID
 	}
 	for _, pod := range g.pods {
 		labelled := types.UID(pod.Labels[atoll.LabelClaimUID])
@@ -136,6 +138,19 @@ func (c *Checker) checkGroup(s *share, g *group, known bool) error {
 		}
 		if name := pod.Spec.Subdomain; name != "" && !g.completed && apiserver.Get[*corev1.Service](s.member.Server, pod.Namespace, name) == nil {
 			return Violated(NoLostWakeUp, "%s: replica %s has no Service", s.member.Name, name)
+		}
+	}
+	return nil
+}
+
+// bereaved returns the together Claim that holds a replica and waits to be shown it, since another of its bind was lost.
+func (c *Checker) bereaved(s *share, r *replica) *claim {
+	for _, record := range records(s) {
+		if record.State != work.Held || c.serials[serialID{s.UID, record.Serial}].replica != r {
+			continue
+		}
+		if cl := c.holders[record.Holder.UID]; cl.Spec.Together && cl.short.open && !cl.barred() && !cl.robbed.IsZero() {
+			return cl
 		}
 	}
 	return nil
