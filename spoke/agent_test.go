@@ -212,3 +212,25 @@ func TestACommitIsRefusedOnceAPremiseHasChanged(t *testing.T) {
 	}
 	must(t, store.Commit(t.Context(), book.Term, []ledger.Change{ledger.Drop(surplus)}, lose.After))
 }
+
+// An agent that crashes while it adds a page leaves that page empty.
+func TestRetiringAPageBelowOneThatWasNeverUsedRepeatsNoSerial(t *testing.T) {
+	agent, server, share, _ := agentWithShare(t, 0)
+	store := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
+	_, err := store.Open(t.Context())
+	must(t, err)
+	used := &work.Replica{Serial: 5, Pods: make([]work.Pod, 1)}
+	must(t, store.CommitEach(t.Context(), []ledger.Change{{Serial: used.Serial, After: used}}))
+	must(t, store.CommitEach(t.Context(), []ledger.Change{ledger.Drop(used)}))
+	first := apiserver.List[*work.Ledger](server)[0]
+	_, err = server.Create(&work.Ledger{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "above", Labels: first.Labels}, Spec: work.LedgerSpec{Page: 1}})
+	must(t, err)
+	store.Doubt(0)
+	_, err = store.Open(t.Context())
+	must(t, err)
+
+	must(t, store.DeletePages(t.Context(), func(_, _ int64) bool { return false }))
+	if book, err := store.Read(t.Context()); err != nil || len(book.Pages) != 1 || book.Next != work.PageSerials {
+		t.Errorf("got %+v and %v, want one page, with its first serial next", book, err)
+	}
+}

@@ -40,6 +40,7 @@ func (s *Store) retire(ctx context.Context, number, above int64) error {
 	}
 	spec := heir.Spec
 	spec.Retired = above - number + page.Spec.Retired
+	spec.Next = max(spec.Next, page.Spec.Next, above*work.PageSerials) // The heir may never have had a replica.
 	stored, err := s.write(ctx, heir, spec)
 	if s.publish(ctx, []*pageWrite{{number: above, stored: stored}}, err); err != nil {
 		return err
