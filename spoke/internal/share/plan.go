@@ -30,7 +30,8 @@ type entry struct {
 	// stored is its record in the Ledger, or nil. View is of the record that it is to have.
 	stored *work.Replica
 	replica.View
-	dropped bool
+	// wasHeld is set if a Claim held it before this plan.
+	dropped, wasHeld bool
 	// tentative is set for the repair of an idle replica. It is right only if no other leader has bound the replica since.
 	tentative bool
 	why       ledger.Why
@@ -77,7 +78,7 @@ func decide(s *snapshot) *plan {
 
 func (p *plan) recover(e *entry, senior bool) {
 	held := e.Record.State == work.Held
-	if !held && e.Stranded && !p.nodes.OutageSince.IsZero() {
+	if e.wasHeld = held; !held && e.Stranded && !p.nodes.OutageSince.IsZero() {
 		// With no node Ready, a replacement could not start here. The replica stays until the hub has found it another
 		// member, so that with nowhere to go nothing is removed.
 		return

@@ -235,3 +235,14 @@ func TestAPlanThatWasOvertakenLeavesTheSummaryAsItWas(t *testing.T) {
 		}
 	}
 }
+
+func TestALossThatTheLedgerDidNotTakeLeavesTheReplicaClaimed(t *testing.T) {
+	s := rt.New(rt.Single(), 0)
+	rt.Hold("claim", 0, s.Add(1))
+	s.Nodes[s.Pods[0][0].Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-time.Hour)}
+	for ledgerErr, want := range map[error]work.Count{nil: 0, errors.New("refused"): 1} {
+		if got, _ := decide(snapshotOf(s)).summarize(Summary{}, ledgerErr); got.Status.Claimed != want || got.Status.Replicas != want {
+			t.Errorf("with the error %v, %d of %d are claimed, want %d", ledgerErr, got.Status.Claimed, got.Status.Replicas, want)
+		}
+	}
+}

@@ -43,7 +43,8 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 			continue
 		}
 		sum.Revisions.Insert(e.Record.Revision)
-		if !replica.Kept(e.Record) {
+		// A Claim keeps its replica until the Ledger says otherwise, and by then the replica may have recovered.
+		if !replica.Kept(e.Record) && (!e.wasHeld || ledgerErr == nil) {
 			continue
 		}
 		count(s, e, e.Record.Revision == share.Spec.Revision.Hash)
