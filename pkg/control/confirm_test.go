@@ -78,3 +78,22 @@ func TestAListThatReplacesAReadUndoesItsConfirmation(t *testing.T) {
 		t.Errorf("a node that exists is gone: %t, with the error %v", gone, err)
 	}
 }
+
+func TestATableOfAnotherHistoryConfirmsNoAbsence(t *testing.T) {
+	for _, terminating := range []bool{false, true} {
+		server, table := apiserver.New(time.Now, uuid.NewUUID), control.TableOf[corev1.Node, corev1.NodeList](nil)
+		c := apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) { return r.Serve(server) })
+		table.Connect(c)
+		node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node", Finalizers: []string{"example.com/hold"}}}
+		err := errors.Join(table.Replace(nil, "1000"), c.Create(t.Context(), node))
+		if terminating {
+			err = errors.Join(err, c.Delete(t.Context(), node))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := table.Refresh(t.Context(), control.KeyOf(node)); err == nil {
+			t.Errorf("terminating is %t: the read succeeded, though the table still lacks the node", terminating)
+		}
+	}
+}

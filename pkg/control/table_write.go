@@ -41,10 +41,18 @@ func (t *Table[T]) Refresh(ctx context.Context, key Key) (T, error) {
 	}
 	// The watch has passed its version without it. Either it has just been deleted, or the watch is of another history.
 	again, err := t.read(ctx, key)
-	if again != none && again.GetUID() == live.GetUID() && again.GetDeletionTimestamp() == nil && t.Get(key) == none {
+	if again != none && again.GetUID() == live.GetUID() && t.Get(key) == none && !t.hides(again) {
 		return none, errOutOfStep
 	}
 	return again, err
+}
+
+// hides reports whether an object is being deleted, and the Table has therefore forgotten it.
+func (t *Table[T]) hides(obj T) bool {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	gone, ok := t.deleted[KeyOf(obj)]
+	return ok && gone.GetUID() == obj.GetUID() && obj.GetDeletionTimestamp() != nil
 }
 
 func (t *Table[T]) read(ctx context.Context, key Key) (T, error) {
