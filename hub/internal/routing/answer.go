@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -20,13 +19,13 @@ func (c *hubClaim) read(rt *route) {
 		status = o.Status
 		rt.answered = o.Spec.Epoch == rt.Epoch && status.ObservedGeneration == o.Generation
 	}
-	completed := status.Completed[:min(len(status.Completed), int(rt.Replicas))]
-	rt.completed, c.Completed = len(completed), append(c.Completed, completed...)
 
 	offered := c.Status.Replicas
 	if rt.answered {
 		offered, rt.Seen = status.Replicas, rt.object.ResourceVersion
 	}
+	completed := c.counted(rt, status.Completed, offered)
+	rt.completed, c.Completed = len(completed), append(c.Completed, completed...)
 	if rt.answered && len(offered)+rt.completed > int(rt.Replicas) {
 		offered = c.shownFirst(offered) // A member that cannot use its Ledger has yet to release the rest.
 	}
@@ -42,7 +41,6 @@ func (c *hubClaim) read(rt *route) {
 			rt.granted = append(rt.granted, r)
 		}
 	}
-	c.releaseSurplus(rt, completed, status.LastLoss)
 	rt.ask, rt.preempt = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt
 
 	if len(status.Unavailable) > 0 {
@@ -56,20 +54,28 @@ func (c *hubClaim) read(rt *route) {
 	}
 }
 
-// releaseSurplus counts as released the shown replicas that a route no longer has room for. That happens when a replica
-// that a shrink gave up turns out to have completed first, and so still counts towards the Claim's size. A replica
-// that was lost, and whose replacement has completed, looks the same but for the loss that the member reports.
-func (c *hubClaim) releaseSurplus(rt *route, completed []string, loss *atoll.Loss) {
-	if len(completed) == 0 || loss != nil && !ptr.Equal(loss, c.Status.LastLoss) {
-		return
+// counted returns the completed replicas that count towards a route. A route may have been lowered past one that the
+// Claim does not show, before the hub heard that it had completed. Such a one takes the place of none that the Claim has.
+func (c *hubClaim) counted(rt *route, completed []string, offered []atoll.BoundReplica) (counted []string) {
+	if len(completed) == 0 {
+		return nil
 	}
-	shown := slices.DeleteFunc(c.shownOn(rt), func(r atoll.BoundReplica) bool { return slices.Contains(completed, r.Name) })
-	surplus := len(shown) + len(completed) - int(rt.Replicas)
-	for _, r := range shown {
-		if surplus > 0 && !slices.ContainsFunc(rt.granted, func(g atoll.BoundReplica) bool { return g.Name == r.Name }) {
-			c.Released, surplus = append(c.Released, r.Name), surplus-1
+	known, there := sets.New(c.Status.Completed...), sets.New(completed...)
+	for _, r := range c.shownOn(rt) {
+		known.Insert(r.Name)
+	}
+	for _, r := range offered {
+		there.Insert(r.Name)
+	}
+	room := int(rt.Replicas) - known.Intersection(there).Len()
+	for _, name := range completed {
+		if known.Has(name) {
+			counted = append(counted, name)
+		} else if room > 0 {
+			counted, room = append(counted, name), room-1
 		}
 	}
+	return counted[:min(len(counted), int(rt.Replicas))]
 }
 
 func (c *hubClaim) shownOn(rt *route) []atoll.BoundReplica {

@@ -294,16 +294,22 @@ func TestARouteThatTheCacheLacksIsLostOnlyOnceThatIsConfirmed(t *testing.T) {
 	}
 }
 
-func TestAReplicaThatCompletedBeforeAShrinkGaveItUpCostsNoLoss(t *testing.T) {
+func TestAReplicaThatCompletedBeforeAShrinkGaveItUpDisplacesNoOther(t *testing.T) {
 	s := newScene(3, 3, 0, 0)
 	s.pass(t, 0, "ask a for 3, preempt=false")
 	s.answer("a", "", "a1", "a2", "a3")
 	s.pass(t, 0, "Bound Bound lost=0 a1 a2 a3")
 	s.claim.Generation, s.claim.Spec.Replicas = 2, ptr.To[int32](2)
 	s.pass(t, 0, "Bound Bound lost=0 a1 a2", "ask a for 2, preempt=false")
-	s.answer("a", "", "a1")
+	s.answer("a", "", "a1", "a2")
 	s.routes[0].Status.Completed = []string{"a3"}
+	s.pass(t, 0)
+	s.answer("a", "", "a1")
+	s.routes[0].Status.Completed = []string{"a2", "a3"}
 	s.pass(t, 0, "Bound Bound lost=0 a1")
+	if got := s.claim.Status.Completed; len(got) != 1 || got[0] != "a2" {
+		t.Errorf("%v have completed, want a2", got)
+	}
 }
 
 func TestALostReplicaCountsThoughItsReplacementHasCompleted(t *testing.T) {

@@ -124,6 +124,10 @@ func TestAllocate(t *testing.T) {
 		"shrinking releases the newest": {
 			given: allHeldLow, claims: []claim{ask("low", 3, 1)}, changes: []string{"3 Released low"},
 		},
+		"a completion that the hub has not heard of displaces nothing that a route keeps": {
+			given:  func(s *rt.Share) { rt.Hold("a", 0, s.Records[:2]...); s.Records[1].State = work.Completed },
+			claims: []claim{ask("a", 1, 0, func(c *claim) { c.Keep = []string{rt.New(rt.Single(), 0).Namer.Replica(0)} })},
+		},
 		"a spec older than the bind releases nothing": {
 			given:  func(s *rt.Share) { allHeldLow(s); s.Records[3].Holder.Generation = 2 },
 			claims: []claim{ask("low", 1, 1)},

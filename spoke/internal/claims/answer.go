@@ -156,7 +156,7 @@ func read(w *replica.World, records []*work.Replica, c *claim, member string) ho
 	}
 	slices.SortFunc(h.Replicas, func(a, b atoll.BoundReplica) int { return position[a.Name] - position[b.Name] })
 
-	wanted := max(0, c.Replicas-sets.New(c.Completed...).Insert(h.Completed...).Len())
+	wanted := c.wanted(sets.New(c.Completed...).Insert(h.Completed...).Len(), w.Namer, slices.Values(records))
 	if !c.Together || len(h.Replicas)+len(fresh) >= wanted {
 		h.Replicas = append(h.Replicas, fresh[:min(len(fresh), max(0, wanted-len(h.Replicas)))]...)
 	}

@@ -1,11 +1,13 @@
 package claims
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -87,6 +89,19 @@ func (c *claim) fact() control.Fact {
 // Position returns where the Claim stands in its Pool's line.
 func (c *claim) Position() work.Position {
 	return work.Position{Priority: c.Priority, Created: c.Ref.Created, UID: c.Ref.UID}
+}
+
+// wanted returns how many replicas the Claim is to hold, once some have completed. The hub may have lowered a route before
+// it heard of those, so they take the place of none that the route names to keep.
+func (c *claim) wanted(completed int, namer replica.Namer, records iter.Seq[*work.Replica]) int {
+	rest, kept := max(0, c.Replicas-completed), 0
+	if completed > 0 && len(c.Keep) > rest {
+		keep := sets.New(c.Keep...)
+		for r := range records {
+			kept += control.OneIf(r.State == work.Held && r.Holder.UID == c.UID && keep.Has(namer.Replica(r.Serial)))
+		}
+	}
+	return max(rest, min(kept, c.Replicas))
 }
 
 // Shows reports whether its stored status lists a replica.

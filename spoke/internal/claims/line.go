@@ -64,7 +64,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		if c.Ended || c.Generation < t.generation {
 			continue
 		}
-		need := max(0, c.Replicas-t.countCompleted(w.Namer, c)) - t.held
+		need := c.wanted(t.countCompleted(w.Namer, c), w.Namer, records) - t.held
 		e := entry{claim: c, Need: need, Held: t.held}
 		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 &&
 			(t.generation < c.Generation || barred(w, c, need+t.held, need <= atHand).Reason != "") {

@@ -80,12 +80,6 @@ func (c *Checker) checkLosses(cl *claim, next *atoll.Claim) error {
 			excused++
 		}
 	}
-	for id, r := range c.replicas {
-		// A replica that a shrink gave up may turn out to have completed. It was then not the one that was released.
-		if r.user == cl && !r.shown && slices.Contains(after.Completed, id.name) && !slices.Contains(before.Completed, id.name) {
-			cl.mayRelease++
-		}
-	}
 	lost := after.LostReplicas - before.LostReplicas
 	if lost > excused {
 		return Violated(ClaimedStay, "%v lost a replica that nothing had harmed: %s", cl, after.LastLoss.Message)
