@@ -30,6 +30,8 @@ type NodeHealth struct {
 
 	mu    sync.Mutex
 	nodes map[string]replica.Node
+	// conditions holds the Ready condition that each node was last judged by.
+	conditions map[string]corev1.NodeCondition
 	// snapshot is what ByName returns. It is nil after a change, until it is next asked for.
 	snapshot map[string]replica.Node
 	overall  Nodes
@@ -38,7 +40,7 @@ type NodeHealth struct {
 }
 
 func newNodeHealth(env control.Env, table *control.Table[*corev1.Node]) *NodeHealth {
-	h := &NodeHealth{env: env, table: table, nodes: map[string]replica.Node{}}
+	h := &NodeHealth{env: env, table: table, nodes: map[string]replica.Node{}, conditions: map[string]corev1.NodeCondition{}}
 	table.OnChange(func(old, cur *corev1.Node) { h.update(cmp.Or(cur, old).Name) })
 	return h
 }
@@ -73,9 +75,10 @@ func (h *NodeHealth) update(name string) {
 	var cur replica.Node
 	if obj == nil {
 		delete(h.nodes, name)
+		delete(h.conditions, name)
 	} else {
-		cur = judge(obj, old, now)
-		h.nodes[name] = cur
+		cur = judge(obj, old, h.conditions[name], now)
+		h.nodes[name], h.conditions[name] = cur, ReadyCondition(obj)
 	}
 	if cur == old {
 		return
@@ -106,13 +109,15 @@ func (h *NodeHealth) update(name string) {
 	}
 }
 
-func judge(obj *corev1.Node, old replica.Node, now time.Time) replica.Node {
+func judge(obj *corev1.Node, old replica.Node, last corev1.NodeCondition, now time.Time) replica.Node {
 	condition := ReadyCondition(obj)
 	node := replica.Node{Seen: true, Ready: condition.Status == corev1.ConditionTrue, Cordoned: obj.Spec.Unschedulable}
 	switch {
 	case node.Ready:
 	case old.Ready:
 		node.NotReadySince = now
+	case old.Seen && condition.Status == last.Status && condition.LastTransitionTime.After(last.LastTransitionTime.Time):
+		node.NotReadySince = transition(condition, now) // It has recovered and failed again, unseen.
 	case old.Seen:
 		node.NotReadySince = old.NotReadySince
 	default:
