@@ -128,6 +128,10 @@ func TestAllocate(t *testing.T) {
 			given:  func(s *rt.Share) { rt.Hold("a", 0, s.Records[:2]...); s.Records[1].State = work.Completed },
 			claims: []claim{ask("a", 1, 0, func(c *claim) { c.Keep = []string{rt.New(rt.Single(), 0).Namer.Replica(0)} })},
 		},
+		"a route to an orphan is not served, and blocks nobody": {
+			claims:  []claim{ask("a", 1, 1, func(c *claim) { c.Orphaned = true }), ask("b", 1, 0)},
+			changes: []string{"0 Held b"}, reasons: map[string]string{"a": atoll.ReasonPoolNotFound},
+		},
 		"a spec older than the bind releases nothing": {
 			given:  func(s *rt.Share) { allHeldLow(s); s.Records[3].Holder.Generation = 2 },
 			claims: []claim{ask("low", 1, 1)},

@@ -44,6 +44,8 @@ type claim struct {
 	CountedLoss bool
 	// Ended is set in a final phase, and Deleting while someone's finalizer holds it.
 	Ended, Deleting bool
+	// Orphaned is set for a route to a share that the hub no longer has. The hub would give up whatever it was granted.
+	Orphaned bool
 }
 
 func local(obj *atoll.Claim) claim {
@@ -147,7 +149,9 @@ func (d Directory) claims(share *work.Share) []claim {
 		}
 	}
 	for _, route := range routes {
-		claims = append(claims, routed(route))
+		c := routed(route)
+		c.Orphaned = d.Hub.Shards.Synced() && d.Hub.Orphan(share)
+		claims = append(claims, c)
 	}
 	return claims
 }

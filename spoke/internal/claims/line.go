@@ -77,6 +77,8 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		case e.Need < 0:
 		case c.Deleting, c.FailsOnLoss && (c.CountedLoss || t.lost):
 			e.Barred = why(atoll.ReasonPoolExhausted, "the Claim is ending, and takes no more replicas")
+		case c.Orphaned:
+			e.Barred = why(atoll.ReasonPoolNotFound, "the hub no longer has this share of the Pool")
 		default:
 			e.Barred = barred(w, c, need+t.held, need <= atHand)
 		}

@@ -39,7 +39,7 @@ func (s *Server) watch() {
 	})
 	s.hub.Routes.OnChange(s.routeChanged)
 	s.hub.Routes.OnSync(func() { m.EachShare(s.wakeDeciders) })
-	s.hub.Shards.OnSync(func() { m.EachShare(func(share *work.Share) { s.routeReleaser.Wake(control.KeyOf(share)) }) })
+	s.hub.Shards.OnSync(func() { m.EachShare(s.wakeDeciders) })
 	s.hub.Shards.OnChange(func(old, cur *work.PoolShard) {
 		if cluster.Replaced(old, cur) {
 			s.routeReleaser.Wake(cluster.ShareKeyOf(cmp.Or(cur, old)))
