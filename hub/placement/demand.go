@@ -2,6 +2,7 @@ package placement
 
 import (
 	"math"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -105,6 +106,9 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 					waiter.Need, waiter.Together = min(waiter.Need, c.target-c.claimed), false
 				case w.Routed:
 					waiter.Position, waiter.Routable, waiter.Lacks = claimstatus.Position(claim), p.routable(claim), lacks(claim)
+					waiter.Moving = !slices.ContainsFunc(claim.Status.Source.Routes, func(r atoll.Route) bool {
+						return r.Member == c.Name && r.Replicas >= int32(w.Need+w.Held)
+					})
 				case w.Held > 0:
 					holdings = append(holdings, line.Holding{Position: w.Position, Member: i, Replicas: min(int32(w.Held), c.claimed)})
 				}

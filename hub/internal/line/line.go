@@ -13,7 +13,8 @@
 // Within one member the agent keeps the order itself.
 //
 // The members' reports are of different moments, so a replica that seems free on another member may have been bound. A
-// cutoff that is in force therefore passes a Claim only once its own member is allowed all that it needs.
+// cutoff that is in force therefore passes a Claim only once its own member is allowed all that it needs, and while it is
+// still routed there.
 package line
 
 import (
@@ -47,6 +48,8 @@ type Claim struct {
 	Together bool
 	// Routable reports whether it could be routed to a member. It is nil for a Claim that cannot leave its own.
 	Routable func(member int) bool
+	// Moving is set if it has been routed away from its member, wholly or in part, since that last reported.
+	Moving bool
 	// Rest is set if it stands for all the Claims that its member has not listed, from this position on.
 	Rest bool
 }
@@ -151,7 +154,7 @@ func (w *walk) serve(c *Claim) {
 	take(c.Member, own.Reach, !c.Together)
 	elsewhere(func(m Member) int32 { return m.Reach })
 	if need == 0 {
-		if w.served[c.UID] = true; floor+c.Need > min(own.Allowed, w.floors[c.Member]) {
+		if w.served[c.UID] = true; c.Moving || floor+c.Need > min(own.Allowed, w.floors[c.Member]) {
 			w.unsure = append(w.unsure, c)
 		}
 		return

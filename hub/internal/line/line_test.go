@@ -34,6 +34,8 @@ func roomy(claimed, target int32) Member { return Member{Claimed: claimed, Targe
 // cutOff gives a member an allowance of its target, with a cutoff.
 func cutOff(m Member, name string) Member { m.Allowed, m.Cutoff = m.Target, new(at(name)); return m }
 
+func moving(c Claim) Claim { c.Moving = true; return c }
+
 // describe writes each Share as its floor, then its cutoff after "<=", and then the Claims that yield.
 func describe(shares []Share) (all []string) {
 	for _, s := range shares {
@@ -101,6 +103,10 @@ func TestServe(t *testing.T) {
 		"it does once the Claim's own member is allowed enough": {
 			limit: 3, members: []Member{cutOff(roomy(1, 2), "b"), cutOff(roomy(0, 0), "a"), cutOff(roomy(0, 1), "a")},
 			claims: []Claim{onHub("a", 0, 1), local("b", 2, 1)}, want: []string{"2", "0", "1"},
+		},
+		"but not if the Claim has been routed away from there": {
+			limit: 3, members: []Member{cutOff(roomy(1, 2), "b"), cutOff(roomy(0, 0), "a"), cutOff(roomy(0, 1), "a")},
+			claims: []Claim{moving(onHub("a", 0, 1)), local("b", 2, 1)}, want: []string{"2", "0 <=a", "1 <=a"},
 		},
 		"the later of two Claims that block each other yields": {
 			limit: 4, members: []Member{roomy(2, 2), roomy(2, 2)}, claims: []Claim{local("a", 0, 1), local("b", 1, 1)},
