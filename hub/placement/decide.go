@@ -156,8 +156,8 @@ func (p *planner) write(c *candidate, spec *work.PoolShardSpec) {
 // wait for ever for replacements that do not start, nor at all if there is no other member.
 func (p *planner) departed(c *candidate, nowhere bool) bool {
 	if c.DeletionTimestamp == nil {
-		// A tombstone cannot be taken back, and a Claim that slipped in would keep the Pool off the member until it ended.
-		return c.departs && c.replicas == 0 && c.order.Replicas == 0 && c.observed() && c.seen.Replicas == 0
+		// A tombstone cannot be taken back, and any Claim that it still had would keep the Pool off the member until it ended.
+		return c.departs && c.replicas == 0 && c.order.Replicas == 0 && c.observed() && c.seen.Replicas+c.seen.Completed == 0
 	}
 	deadline := c.DeletionTimestamp.Add(departurePatience)
 	if c.replicas == c.target || nowhere || !p.Now.Before(deadline) {

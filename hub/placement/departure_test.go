@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
 func TestAForcedDrainReachesATombstone(t *testing.T) {
@@ -81,5 +82,17 @@ func TestADrainWithNowhereToGoKeepsReadyReplicasBesideStrandedClaims(t *testing.
 	f.pass()
 	if _, ordered := f.shares(); ordered[0] != 8 {
 		t.Errorf("the member is ordered to keep %d replicas, want all 8", ordered[0])
+	}
+}
+
+func TestAShareThatIsNoLongerSelectedStaysForAClaimsCompletedReplica(t *testing.T) {
+	f := newFleet(0, 8)
+	f.settle()
+	f.Pool.Spec.Placement.MemberSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"no": "match"}}
+	for _, completed := range []work.Count{1, 0} {
+		f.status(0).Completed = completed
+		if f.settle(); (f.Members[0].Shard != nil) != (completed > 0) {
+			t.Fatalf("with %d completed, the share is %v", completed, f.Members[0].Shard)
+		}
 	}
 }

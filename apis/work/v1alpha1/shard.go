@@ -193,6 +193,9 @@ type PoolShardStatus struct {
 	// StrandedClaimed is how many of those a Claim holds.
 	// +optional
 	StrandedClaimed Count `json:"strandedClaimed,omitempty"`
+	// Completed replicas are kept until their Claims end, and are in no other count.
+	// +optional
+	Completed Count `json:"completed,omitempty"`
 	// Updated replicas are of the ordered revision.
 	// +optional
 	Updated Count `json:"updated,omitempty"`

@@ -59,7 +59,8 @@ func (l *Link) writeStatus(ctx context.Context, shard *work.PoolShard, status *w
 func compose(status work.PoolShardStatus, counts claims.Counts, allowance *work.Allowance, last *work.PoolShardStatus) work.PoolShardStatus {
 	status.Waiting, status.WaitingLocal = counts.Waiting, counts.WaitingLocal
 	if allowance == nil {
-		status.Starved, status.StrandedClaimed = counts.Waiting, 0 // A hub of the first release would not store the latter.
+		status.Starved = counts.Waiting
+		status.StrandedClaimed, status.Completed = 0, 0 // A hub of the first release would not store these.
 		return status
 	}
 	line := counts.Line

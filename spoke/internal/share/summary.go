@@ -45,6 +45,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 		sum.Revisions.Insert(e.Record.Revision)
 		// A Claim keeps its replica until the Ledger says otherwise, and by then the replica may have recovered.
 		if !replica.Kept(e.Record) && (!e.wasHeld || ledgerErr == nil) {
+			s.Completed += work.Count(control.OneIf(e.Record.State == work.Completed))
 			continue
 		}
 		count(s, e, e.Record.Revision == share.Spec.Revision.Hash)

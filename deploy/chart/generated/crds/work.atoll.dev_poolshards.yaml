@@ -437,6 +437,13 @@ spec:
                 maximum: 1000000
                 minimum: 0
                 type: integer
+              completed:
+                description: Completed replicas are kept until their Claims end, and
+                  are in no other count.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
               held:
                 description: Held counts claimed replicas by priority, for the lowest
                   priorities, lowest first.
