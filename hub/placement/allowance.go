@@ -1,11 +1,16 @@
 package placement
 
 import (
+	"cmp"
+	"slices"
+
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/divide"
+	"github.com/atoll-dev/atoll/hub/internal/state"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 // A member binds only within its allowance, and the allowances add up to no more than the Pool's limit.
@@ -17,6 +22,25 @@ import (
 //  2. When the status lowers an allowance it raises its epoch, and keeps the old amount reserved.
 //  3. The reservation ends when the agent has acknowledged that epoch, or the member is given up as silent.
 //  4. An allowance rises only by what nobody has reserved.
+
+// unseenAllowances returns the facts to confirm for each member that has a reservation and seems to have no share. A plan
+// would give that to others, though the caches may only be behind the Pool.
+func (s *Snapshot) unseenAllowances() (doubts []control.Fact) {
+	for _, stored := range s.Pool.Status.Members {
+		i, found := slices.BinarySearchFunc(s.Members, stored.Name, func(m Member, name string) int { return cmp.Compare(m.Name, name) })
+		if stored.Allowance.Reserved == 0 || found && s.Members[i].Shard != nil {
+			continue
+		}
+		facts := []control.Fact{
+			control.FactOf[*atoll.Member](control.Key{Name: stored.Name}, ""),
+			control.FactOf[*work.PoolShard](state.ShardKey(work.PoolRef{Name: s.Pool.Name, UID: s.Pool.UID}, stored.Name), ""),
+		}
+		if !s.Confirmed.HasAll(facts...) {
+			doubts = append(doubts, facts...)
+		}
+	}
+	return doubts
+}
 
 // allow sets each member's allowance, for the Pool's status and for its order.
 func (p *planner) allow() {

@@ -188,3 +188,14 @@ func TestNoOrderOfWritesAllowsMoreThanTheLimit(t *testing.T) {
 		})
 	})
 }
+
+func TestTheAllowanceOfAMemberThatTheCacheLacksIsFreedOnlyOnceThatIsConfirmed(t *testing.T) {
+	f := newFleet(4, 4, 4)
+	f.settleLine()
+	f.Members = f.Members[1:]
+	if plan := Decide(f.Snapshot); len(plan.Doubts) == 0 || len(plan.Write) > 0 || len(plan.Status.Members) != 2 {
+		t.Errorf("unconfirmed: %d doubts, %d writes and the members %+v", len(plan.Doubts), len(plan.Write), plan.Status.Members)
+	}
+	f.settleLine()
+	f.expectAllowances(t, "confirmed", 4)
+}

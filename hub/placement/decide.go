@@ -32,6 +32,9 @@ type planner struct {
 
 // Decide returns the Plan for a Pool. It changes nothing in the Snapshot.
 func Decide(s Snapshot) Plan {
+	if doubts := s.unseenAllowances(); len(doubts) > 0 {
+		return Plan{Status: *s.Pool.Status.DeepCopy(), History: s.History, Doubts: doubts}
+	}
 	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr}
 	p.spec, p.seed = &s.Pool.Spec, s.Pool.Namespace+"/"+s.Pool.Name
 	p.members, p.barred = s.candidates()
@@ -50,11 +53,13 @@ func Decide(s Snapshot) Plan {
 
 // DecideCurrent is Decide for a Snapshot that is known to be current, and so needs nothing confirmed.
 func DecideCurrent(s Snapshot) Plan {
-	plan := Decide(s)
-	if s.Confirmed = sets.New(plan.Doubts...); len(plan.Doubts) > 0 {
-		return Decide(s)
+	for s.Confirmed = sets.New[control.Fact](); ; {
+		plan := Decide(s)
+		if len(plan.Doubts) == 0 {
+			return plan
+		}
+		s.Confirmed.Insert(plan.Doubts...)
 	}
-	return plan
 }
 
 func (p *planner) prepare() {
