@@ -164,6 +164,25 @@ func (c *Checker) readyOf(f *floor) (n int) {
 	return n
 }
 
+// neverStarted counts the replicas that are ordered on a member that is silent or has no Ready node, and were never Ready
+// there. Such a member holds up no rollout, even if those are the replacements of what the rollout has removed.
+func (c *Checker) neverStarted(f *floor) (n int) {
+	for _, shard := range apiserver.List[*work.PoolShard](c.Hub) {
+		obstacle := shard.Status.Obstacle
+		if shard.Spec.Pool.UID != f.uid || c.reporting(shard.Namespace) && (obstacle == nil || obstacle.Reason != atoll.ReasonNodesNotReady) {
+			continue
+		}
+		ordered := int(shard.Spec.Replicas)
+		for _, s := range c.serials {
+			if s.shard == shard.UID && !s.removed && s.replica != nil && s.replica.served {
+				ordered--
+			}
+		}
+		n += max(0, ordered)
+	}
+	return n
+}
+
 // noteRefill records, after a pod has become Ready, whether its Pool has all its Ready replicas again.
 func (c *Checker) noteRefill(id poolID) {
 	if f := c.pools[id].floor; f != nil && f.short.open {
@@ -198,11 +217,12 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 			c.Reached(FloorInFailover)
 		}
 	}
-	if least := f.ready - f.unavailable - len(f.spent) - f.misled; ready < least {
+	rollout := f.unavailable + min(f.unavailable, c.neverStarted(f))
+	if least := f.ready - rollout - len(f.spent) - f.misled; ready < least {
 		return Violated(MakeBeforeBreak, "deleting pod %s left Pool %s with %d Ready replicas, and it must keep %d (%d, less %d for a rollout, %d harmed or used up and %d for former leaders)",
-			deleted.Name, r.pool.name, ready, least, f.ready, f.unavailable, len(f.spent), f.misled)
+			deleted.Name, r.pool.name, ready, least, f.ready, rollout, len(f.spent), f.misled)
 	}
-	if !f.spent[r] && ready < f.ready-f.unavailable {
+	if !f.spent[r] && ready < f.ready-rollout {
 		c.noteStandIn(f, r)
 	}
 	return nil
