@@ -54,7 +54,7 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 		for _, place := range p.buildable(e) {
 			c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
 		}
-		if e.Layout != nil && e.Layout.Revision.Grouped && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
+		if e.grouped() && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
 			c.services = append(c.services, creation{e.Ref(0), e.Record.Revision})
 		}
 		if c.suspect == nil {
@@ -65,6 +65,14 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 		p.sweep(&c, committed, complete)
 	}
 	return c
+}
+
+// grouped reports whether a replica needs a Service. If its revision is no longer stored, its pods say so.
+func (e *entry) grouped() bool {
+	if e.Layout != nil {
+		return e.Layout.Revision.Grouped
+	}
+	return slices.ContainsFunc(e.Pods, func(p replica.Pod) bool { return p.Object != nil && p.Object.Labels[work.LabelPublished] != "" })
 }
 
 func (p *plan) suspect(e *entry) *corev1.Pod {

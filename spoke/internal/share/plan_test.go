@@ -246,3 +246,14 @@ func TestALossThatTheLedgerDidNotTakeLeavesTheReplicaClaimed(t *testing.T) {
 		}
 	}
 }
+
+func TestAGroupGetsItsServiceBackThoughItsRevisionIsNoLongerStored(t *testing.T) {
+	for want, spec := range []*atoll.PoolSpec{rt.Single(), rt.Group()} {
+		s := rt.New(spec, 1)
+		rt.Hold("claim", 0, s.Add(1))
+		s.Layouts = nil
+		if got := decide(snapshotOf(s)).chores(s.Book(), true).services; len(got) != want {
+			t.Errorf("%d Services are created, want %d", len(got), want)
+		}
+	}
+}
