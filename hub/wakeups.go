@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -68,7 +69,8 @@ func (w wakeups) pool(old, cur *atoll.Pool) {
 func (w wakeups) member(old, cur *atoll.Member) {
 	name := cmp.Or(cur, old).Name
 	w.Loops.Members.Wake(control.Key{Name: name})
-	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && maps.Equal(old.Labels, cur.Labels) {
+	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && maps.Equal(old.Labels, cur.Labels) &&
+		slices.Equal(old.Finalizers, cur.Finalizers) {
 		return
 	}
 	for _, shard := range w.ShardsOfMember.Get(name) {

@@ -118,7 +118,11 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 	var refuser *Member
 	for _, member := range r.Members.List() {
 		m := Member{Member: member, Shard: own[member.Name]}
-		if s.Compiled.Judge(&m, namespace, r.gate); m.Verdict != Refused || m.Shard != nil {
+		// Without the finalizer a Member could be deleted at once, and Claims would lose what they held there.
+		if s.Compiled.Judge(&m, namespace, r.gate); m.Verdict == Admitted && m.Shard == nil && !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {
+			m.Verdict, m.Why = Undecided, "the hub has yet to put its finalizer on the Member"
+		}
+		if m.Verdict != Refused || m.Shard != nil {
 			s.Members = append(s.Members, m)
 		} else if refuser == nil && s.Compiled.Rules.selector.Matches(labels.Set(m.Labels)) {
 			refuser = new(m)
