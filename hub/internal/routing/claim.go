@@ -80,6 +80,7 @@ func find(routes []*work.ClaimRoute, r *atoll.Route) *work.ClaimRoute {
 }
 
 // record returns the routes in force: those in the Claim's status, or else those that were made ahead of it.
+// Two leaders may each have made one, and a together Claim adopts only the first.
 func (c *hubClaim) record() []atoll.Route {
 	source := &c.Status.Source
 	if c.pool, c.epoch = source.UID, source.Epoch; source.Epoch > 0 {
@@ -90,7 +91,7 @@ func (c *hubClaim) record() []atoll.Route {
 		if len(adopted) == 0 {
 			c.pool, c.epoch = o.Spec.Pool.UID, firstEpoch
 		}
-		if o.Spec.Pool.UID == c.pool {
+		if o.Spec.Pool.UID == c.pool && (!c.Spec.Together || len(adopted) == 0) {
 			adopted = append(adopted, atoll.Route{Member: o.Namespace, Since: firstEpoch, Epoch: firstEpoch, Replicas: o.Spec.Replicas, Preempt: o.Spec.Preempt})
 		}
 	}

@@ -322,3 +322,16 @@ func TestALostReplicaCountsThoughItsReplacementHasCompleted(t *testing.T) {
 	s.routes[0].Status.LastLoss = &atoll.Loss{Reason: atoll.ReasonReplicaLost, Message: "replica a2 on a was lost"}
 	s.pass(t, 0, "Bound Bound lost=1 a1")
 }
+
+func TestATogetherClaimAdoptsOneOfTheRoutesThatTwoLeadersMade(t *testing.T) {
+	s := newScene(1, 1, 0, 0)
+	s.claim.Spec.Together = true
+	s.pass(t, 0, "ask a for 1, preempt=false")
+	other := s.routes[0].DeepCopy()
+	other.Namespace = "b"
+	s.store(other.Name, "b", other)
+	s.answer("a", "", "a1")
+	s.answer("b", "", "b1")
+	s.claim.Generation, s.claim.Spec.Replicas = 2, ptr.To[int32](2)
+	s.pass(t, 0, "Pending Starting lost=0 a1", "ask a for 2, preempt=false", "withdraw b")
+}
