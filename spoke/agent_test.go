@@ -2,6 +2,7 @@ package spoke
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -38,7 +39,7 @@ func loop(agent *Agent, name string) *control.Loop {
 }
 
 // agentWithShare returns an agent whose caches hear only of its own writes, its member, and a Share of one role.
-func agentWithShare(t *testing.T, workers int32) (*Agent, *apiserver.Server, *work.Share, *revision.Layout) {
+func agentWithShare(t *testing.T, workers int32, refusals ...func(apiserver.Request) error) (*Agent, *apiserver.Server, *work.Share, *revision.Layout) {
 	layout, err := revision.Decode(work.Revision{Hash: "h", Grouped: workers > 0, Roles: []atoll.Role{{
 		Name: atoll.DefaultRole, Workers: workers, Template: runtime.RawExtension{Raw: []byte(`{"spec":{"containers":[{"name":"c","image":"i"}]}}`)},
 	}}})
@@ -50,6 +51,11 @@ func agentWithShare(t *testing.T, workers int32) (*Agent, *apiserver.Server, *wo
 	agent := New(Config{Name: "team", Admit: []string{"team"}}, env, apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
 		mu.Lock()
 		defer mu.Unlock()
+		for _, refuse := range refusals {
+			if err := refuse(r); err != nil {
+				return nil, err
+			}
+		}
 		return r.Serve(server)
 	}))
 	must(t, agent.member.Namespaces.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team"}}))
@@ -232,5 +238,37 @@ func TestRetiringAPageBelowOneThatWasNeverUsedRepeatsNoSerial(t *testing.T) {
 	must(t, store.DeletePages(t.Context(), func(_, _ int64) bool { return false }))
 	if book, err := store.Read(t.Context()); err != nil || len(book.Pages) != 1 || book.Next != work.PageSerials {
 		t.Errorf("got %+v and %v, want one page, with its first serial next", book, err)
+	}
+}
+
+// The status stands for one that the term's owner wrote after the Ledger was read.
+func TestALedgerThatIsReadAndNotOpenedShowsNothingAgainstAStatusOfItsTerm(t *testing.T) {
+	refusing := false
+	agent, server, share, layout := agentWithShare(t, 0, func(r apiserver.Request) error {
+		if _, page := r.Object.(*work.Ledger); page && refusing && r.Verb == "update" {
+			return errors.New("refused")
+		}
+		return nil
+	})
+	m := agent.member
+	share = share.DeepCopy()
+	share.Spec.Pool.Name = "pool"
+	must(t, m.Shares.Save(t.Context(), share))
+	claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}
+	must(t, m.Claims.Create(t.Context(), claim))
+	owner := ledger.NewStore(m.Env, m.Client, share, func(context.Context, []ledger.Change) {})
+	book, err := owner.Open(t.Context())
+	must(t, err)
+	must(t, owner.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{
+		Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1), State: work.Completed, Holder: &work.Holder{Name: claim.Name, UID: claim.UID},
+	}}}))
+	claim = claim.DeepCopy()
+	claim.Status.Source = atoll.ClaimSource{UID: share.UID, Share: share.Name, Epoch: book.Term}
+	must(t, m.Claims.SaveStatus(t.Context(), claim))
+
+	refusing = true
+	err = loop(agent, "claims").Run(t.Context(), control.KeyOf(claim))
+	if status := apiserver.List[*atoll.Claim](server)[0].Status; err == nil || len(status.Completed) > 0 {
+		t.Errorf("the pass ended with %v, and the status shows %v", err, status.Completed)
 	}
 }

@@ -46,7 +46,8 @@ func (s *Server) answerFrom(ctx context.Context, share *work.Share, c *claim, te
 		a = readFrom(book)
 	}
 	switch {
-	case book == nil, err != nil && (a.unexplained || term > book.Term):
+	case book == nil, err != nil && (a.unexplained || !book.Succeeds(term)):
+		// A Book that could not be opened may be an earlier state of the very term that the status is of.
 		a.holding, a.term = asShown(s.shownWorld(share, c), c), term
 	case a.unexplained:
 		if w := s.shownWorld(share, c); onLostPage(w, book) {
