@@ -159,6 +159,12 @@ func (c *hubClaim) routeOn(s *share) *route {
 	return nil
 }
 
+// halted reports whether a member binds no more to a route, since it expects a loss to fail the Claim. If the Claim never
+// showed that replica it goes on, and the route must be told to.
+func halted(o *work.ClaimRoute) bool {
+	return o.Spec.OnLoss == atoll.OnLossFail && o.Status.LastLoss != nil
+}
+
 // source returns the record of the routes as they now are, under a new epoch if they have changed.
 func (c *hubClaim) source() atoll.ClaimSource {
 	source := atoll.ClaimSource{UID: c.pool, Epoch: c.epoch}
@@ -168,7 +174,7 @@ func (c *hubClaim) source() atoll.ClaimSource {
 	for _, rt := range c.routes {
 		r := rt.Route
 		r.Replicas, r.Preempt = int32(len(rt.granted)+rt.completed+rt.ask), rt.preempt && rt.ask > 0
-		if r.Replicas != rt.Replicas || r.Preempt != rt.Preempt {
+		if r.Replicas != rt.Replicas || r.Preempt != rt.Preempt || rt.answered && halted(rt.object) {
 			source.Epoch = c.epoch + 1
 			r.Since, r.Epoch = cmp.Or(r.Since, source.Epoch), source.Epoch
 		}

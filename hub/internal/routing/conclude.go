@@ -94,6 +94,9 @@ func (r *router) build(c *hubClaim, recorded *atoll.Route, stored *work.ClaimRou
 			Together: claim.Spec.Together, Priority: claim.Spec.Priority, OnLoss: claim.Spec.OnLoss, PodMetadata: claim.Spec.PodMetadata.DeepCopy(),
 		}}
 	}
+	if halted(route) {
+		route.Spec.OnLoss = atoll.OnLossRebind
+	}
 	route.Spec.Epoch, route.Spec.Replicas, route.Spec.Preempt, route.Spec.Keep = recorded.Epoch, recorded.Replicas, recorded.Preempt, nil
 	for _, replica := range shown {
 		if replica.Member == recorded.Member {

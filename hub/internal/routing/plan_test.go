@@ -335,3 +335,17 @@ func TestATogetherClaimAdoptsOneOfTheRoutesThatTwoLeadersMade(t *testing.T) {
 	s.claim.Generation, s.claim.Spec.Replicas = 2, ptr.To[int32](2)
 	s.pass(t, 0, "Pending Starting lost=0 a1", "ask a for 2, preempt=false", "withdraw b")
 }
+
+func TestARouteGoesOnAfterALossThatAClaimWhichFailsOnLossNeverSaw(t *testing.T) {
+	s := newScene(2, 2, 0, 0)
+	s.claim.Spec.OnLoss = atoll.OnLossFail
+	s.pass(t, 0, "ask a for 2, preempt=false")
+	s.answer("a", atoll.ReasonStarting, "a1")
+	s.pass(t, 0, "Pending Starting lost=0 a1")
+	s.answer("a", atoll.ReasonStarting, "a1")
+	s.routes[0].Status.LastLoss = &atoll.Loss{Reason: atoll.ReasonReplicaLost, Message: "replica a2 on a was lost"}
+	s.pass(t, time.Minute, "Pending Starting lost=0 a1", "ask a for 2, preempt=false")
+	if got := s.routes[0].Spec.OnLoss; got != atoll.OnLossRebind {
+		t.Errorf("the route's onLoss is %s", got)
+	}
+}
