@@ -163,10 +163,12 @@ func (d *division) retain() {
 		switch {
 		case c.stance == failed:
 			return c.target
-		case c.Health.Connected && c.observed():
-			return min(c.target, c.working())
-		default:
+		case !c.Health.Connected:
 			return min(c.target, c.claimed)
+		case c.observed():
+			return min(c.target, c.working(), c.order.Replicas) // One beyond the order goes as soon as it is released.
+		default:
+			return 0
 		}
 	})
 	excess := func(c *candidate) int32 {

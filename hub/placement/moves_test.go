@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"slices"
 	"testing"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -34,5 +35,22 @@ func TestAMoveIsRecordedOnceEitherEndIsTold(t *testing.T) {
 		if len(made) != test.want {
 			t.Errorf("%s: recorded %v", name, made)
 		}
+	}
+}
+
+func TestAReplicaThatIsClaimedBeyondItsOrderDisplacesNoneUntilItIsOrdered(t *testing.T) {
+	f := newFleet(3, 3, 0)
+	f.settle()
+	s := f.status(1)
+	s.Replicas, s.Ready, s.Claimed = 1, 1, 1
+	for range 2 {
+		f.pass()
+		if _, ordered := f.shares(); !slices.Equal(ordered, []int32{3, 1}) {
+			t.Fatalf("before the member has its order, the orders are %v", ordered)
+		}
+	}
+	f.settle()
+	if _, ordered := f.shares(); !slices.Equal(ordered, []int32{2, 1}) {
+		t.Errorf("once the member has the order, the orders are %v", ordered)
 	}
 }
