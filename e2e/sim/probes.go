@@ -65,7 +65,11 @@ func (w *world) killOnePod() {
 		w.fail(check.Violated(check.NoLostWakeUp, "%s: nothing followed the deletionTimestamp of pod %s", m.Name, pod.Name))
 	}
 	w.runFor(20 * time.Second)
-	if created = w.result.Seen[podCreated] - created; created > size && !moving && pod.Labels[atoll.LabelClaim] == "" {
+	created = w.result.Seen[podCreated] - created
+	// The room that the pod keeps can tip a member from one replica below its share, which moves nothing, to two.
+	pool := apiserver.Get[*atoll.Pool](w.hubServer, pod.Namespace, pod.Labels[atoll.LabelPool])
+	moving = moving || pool != nil && pool.Spec.Placement.GetStrategy() == atoll.StrategyCapacity && created > 2*size
+	if created > size && !moving && pod.Labels[atoll.LabelClaim] == "" {
 		w.fail(check.Violated(check.NoChurn, "%d pods were created for the loss of %s, whose idle replica has %d", created, pod.Name, size))
 	}
 }
