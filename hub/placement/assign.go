@@ -163,7 +163,7 @@ func (d *division) retain() {
 		switch {
 		case c.stance == failed:
 			return c.target
-		case !c.Health.Connected:
+		case !c.Health.Connected, c.Shard != nil && c.Shard.DeletionTimestamp != nil:
 			return min(c.target, c.claimed)
 		case c.observed():
 			return min(c.target, c.working(), c.order.Replicas) // One beyond the order goes as soon as it is released.

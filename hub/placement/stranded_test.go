@@ -68,3 +68,13 @@ func TestTombstoneIsNotTheSourceOfAMoveInEveryPass(t *testing.T) {
 		t.Errorf("got members %+v and moves %+v", plan.Status.Members, plan.Moves)
 	}
 }
+
+func TestATombstonesClaimedReplicaCountsThoughItsOrderCannotRise(t *testing.T) {
+	plan := planForStrandedShare(atoll.Failover{}, func(first, second *work.PoolShard) {
+		first.Spec.Replicas, first.Status.Ready = 1, 1
+		second.DeletionTimestamp, second.Status.Claimed = &metav1.Time{}, 1
+	})
+	if got := plan.Write[0].Spec.Replicas; got != 0 {
+		t.Errorf("the other share is ordered to keep %d", got)
+	}
+}
