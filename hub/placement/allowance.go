@@ -129,7 +129,7 @@ func (p *planner) wantedAllowances() []int32 {
 	rest, allowed, enough := p.limit, int32(0), true
 	for i := range p.members {
 		c := &p.members[i]
-		if wanted[i] = c.target; !c.Health.Connected && c.stance != failed {
+		if wanted[i] = c.target; !c.Health.Connected && !c.Health.Failed(&p.spec.Failover) {
 			wanted[i] = max(c.target, c.allowance.Replicas) // It could not acknowledge less.
 		}
 		rest -= wanted[i]

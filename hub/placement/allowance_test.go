@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -198,4 +199,13 @@ func TestTheAllowanceOfAMemberThatTheCacheLacksIsFreedOnlyOnceThatIsConfirmed(t 
 	}
 	f.settleLine()
 	f.expectAllowances(t, "confirmed", 4)
+}
+
+func TestATombstoneOnAMemberThatIsGivenUpKeepsNoAllowance(t *testing.T) {
+	f := newFleet(4, 4, 4)
+	f.settleLine()
+	f.Members[0].Shard.DeletionTimestamp = &metav1.Time{}
+	f.silence(0, time.Hour)
+	f.settleLine()
+	f.expectAllowances(t, "given up", 0, 4)
 }
