@@ -107,14 +107,14 @@ func allocate(s snapshot) plan {
 
 	for _, c := range line {
 		why := c.Barred
-		if c.waits() {
+		if c.Need > 0 {
 			c.Need -= a.takeBack(c)
 		}
 		if c.waits() {
 			why = a.serve(c)
 		}
 		if why.Reason != "" {
-			a.verdicts[c.UID] = verdict{why, c.Generation}
+			a.verdicts[c.UID] = verdict{Why: why, Generation: c.Generation}
 		}
 	}
 	return a.plan
@@ -161,7 +161,7 @@ func bindable(w *replica.World, candidates []*work.Replica, need int) (found []*
 }
 
 // takeBack returns to a Claim that has grown again the released replicas that its status still shows, and counts them.
-// Binding other replicas in their place would count as a loss.
+// Binding other replicas in their place would count as a loss, and so would binding none to a Claim that is barred.
 func (a *allocator) takeBack(c entry) (n int) {
 	for _, r := range a.released {
 		if n < min(c.Need, a.allowed) && r.Holder.UID == c.UID && c.Shows(a.world.Namer.Replica(r.Serial)) {

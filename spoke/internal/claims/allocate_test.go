@@ -132,6 +132,14 @@ func TestAllocate(t *testing.T) {
 			claims:  []claim{ask("a", 1, 1, func(c *claim) { c.Orphaned = true }), ask("b", 1, 0)},
 			changes: []string{"0 Held b"}, reasons: map[string]string{"a": atoll.ReasonPoolNotFound},
 		},
+		"a Claim takes back what it still shows, though its share is closing": {
+			given: func(s *rt.Share) {
+				rt.Hold("a", 0, s.Records[0])
+				s.Records[0].State, s.Share.Spec.Closing = work.Released, true
+			},
+			claims:  []claim{ask("a", 1, 0, func(c *claim) { c.Shown = []atoll.BoundReplica{{Name: rt.New(rt.Single(), 0).Namer.Replica(0)}} })},
+			changes: []string{"0 Held a"}, reasons: map[string]string{"a": atoll.ReasonPoolNotFound},
+		},
 		"a spec older than the bind releases nothing": {
 			given:  func(s *rt.Share) { allHeldLow(s); s.Records[3].Holder.Generation = 2 },
 			claims: []claim{ask("low", 1, 1)},

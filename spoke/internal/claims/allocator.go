@@ -112,7 +112,7 @@ func turnAway(claims []claim, why claimstatus.Why) map[types.UID]verdict {
 	verdicts := make(map[types.UID]verdict, len(claims))
 	for i := range claims {
 		if c := &claims[i]; !c.Ended && len(c.Shown)+len(c.Completed) < c.Replicas {
-			verdicts[c.UID] = verdict{why, c.Generation}
+			verdicts[c.UID] = verdict{Why: why, Generation: c.Generation, unplanned: true}
 		}
 	}
 	return verdicts

@@ -56,12 +56,18 @@ func (s *Server) answerFrom(ctx context.Context, share *work.Share, c *claim, te
 		}
 	}
 
-	verdict, judged := s.account(share).verdicts[c.UID]
-	if judged = judged && verdict.Generation == c.Generation; judged && a.balance < 0 {
-		a.Short = verdict.Why
+	a.judge(s.account(share).verdicts[c.UID], c)
+	return a, err
+}
+
+// judge adds the allocator's verdict, if that is of this generation. A Claim that has grown again keeps showing the
+// replicas that it had released, until the allocator has had its chance to take them back.
+func (a *answer) judge(v verdict, c *claim) {
+	judged := v.Reason != "" && v.Generation == c.Generation && (!v.unplanned || !slices.ContainsFunc(a.Released, c.Shows))
+	if judged && a.balance < 0 {
+		a.Short = v.Why
 	}
 	a.premature = a.balance > 0 || a.balance < 0 && !judged
-	return a, err
 }
 
 // shownWorld returns a World with the pods of the replicas that a Claim's status shows.

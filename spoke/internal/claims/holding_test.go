@@ -8,6 +8,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
@@ -32,5 +33,22 @@ func TestGroupKeepsItsAddressesWhileTheCacheLacksItsRevisionAndPods(t *testing.T
 	h := read(w, slices.Collect(ledger.NewBook([]*work.Ledger{page}, 1, true).All()), &claim{UID: "c", Replicas: 1, Shown: shown}, "member")
 	if diff := cmp.Diff(shown, h.Replicas); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAReleasedReplicaThatIsWantedAgainStaysShownUntilTheAllocatorHasActed(t *testing.T) {
+	c := &claim{Generation: 1, Shown: []atoll.BoundReplica{{Name: "shown"}}}
+	for name, tc := range map[string]struct {
+		released             string
+		unplanned, premature bool
+	}{
+		"the allocator could not act":    {"shown", true, true},
+		"it did, and took nothing back":  {"shown", false, false},
+		"there was nothing to take back": {"other", true, false},
+	} {
+		a := answer{holding: holding{Holding: claimstatus.Holding{Released: []string{tc.released}}, balance: -1}}
+		if a.judge(verdict{Why: poolExhausted, Generation: 1, unplanned: tc.unplanned}, c); a.premature != tc.premature {
+			t.Errorf("%s: premature is %t", name, a.premature)
+		}
 	}
 }

@@ -38,6 +38,8 @@ type account struct {
 type verdict struct {
 	claimstatus.Why
 	Generation int64
+	// unplanned is set if the allocator could not act at all.
+	unplanned bool
 }
 
 // count returns who holds and who waits. It acknowledges an allowance of the given epoch.
