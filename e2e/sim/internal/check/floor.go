@@ -164,9 +164,12 @@ func (c *Checker) readyOf(f *floor) (n int) {
 	return n
 }
 
-// neverStarted counts the replicas that are ordered on a member that is silent or has no Ready node, and were never Ready
-// there. Such a member holds up no rollout, even if those are the replacements of what the rollout has removed.
-func (c *Checker) neverStarted(f *floor) (n int) {
+// neverStarted counts the replicas that have nowhere to go, or are ordered on a member that is silent or has no Ready node
+// and were never Ready there. They hold up no rollout, even if they are the replacements of what it has removed.
+func (c *Checker) neverStarted(id poolID, f *floor) (n int) {
+	if obj := apiserver.Get[*atoll.Pool](c.Hub, id.namespace, id.name); obj != nil {
+		n = int(obj.Status.UnplacedReplicas)
+	}
 	for _, shard := range apiserver.List[*work.PoolShard](c.Hub) {
 		obstacle := shard.Status.Obstacle
 		if shard.Spec.Pool.UID != f.uid || c.reporting(shard.Namespace) && (obstacle == nil || obstacle.Reason != atoll.ReasonNodesNotReady) {
@@ -217,7 +220,7 @@ func (c *Checker) checkFloor(from *cluster.Cluster, r *replica, deleted *corev1.
 			c.Reached(FloorInFailover)
 		}
 	}
-	rollout := f.unavailable + min(f.unavailable, c.neverStarted(f))
+	rollout := f.unavailable + min(f.unavailable, c.neverStarted(r.pool, f))
 	if least := f.ready - rollout - len(f.spent) - f.misled; ready < least {
 		return Violated(MakeBeforeBreak, "deleting pod %s left Pool %s with %d Ready replicas, and it must keep %d (%d, less %d for a rollout, %d harmed or used up and %d for former leaders)",
 			deleted.Name, r.pool.name, ready, least, f.ready, rollout, len(f.spent), f.misled)
