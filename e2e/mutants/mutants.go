@@ -34,8 +34,8 @@ var safeguards = []mutant{{
 	name: "uid-check", breaks: "a holder is known by its name, not its UID",
 	promise: "Identity is the UID",
 	file:    "spoke/internal/claims/claim.go",
-	old:     "UID: obj.UID, Name: obj.Name, Generation: obj.Generation,",
-	new:     "UID: types.UID(obj.Name), Name: obj.Name, Generation: obj.Generation,",
+	old:     "UID: obj.UID, Namespace: obj.Namespace,",
+	new:     "UID: types.UID(obj.Name), Namespace: obj.Namespace,",
 }, {
 	name: "deletion-wake-up", breaks: "a pod's deletionTimestamp wakes nothing",
 	promise: "No lost wake-up",
