@@ -95,13 +95,17 @@ func describeHistory(history podHistory) string {
 	return out.String()
 }
 
-// holdOn binds a hub Claim to a member's replicas, and returns once their pods are labelled.
+// holdOn binds a hub Claim to a member's replicas, and returns once their pods are labelled and the Pool counts them.
 func holdOn(e *h.Env, m *h.Cluster, pool string, replicas int32) *atoll.Claim {
 	e.T.Helper()
 	name := pool + "-" + m.Name
 	e.CreateClaim(e.Hub, name, pool, replicas, h.From(m))
 	claim := e.WaitPhase(e.Hub, name, atoll.ClaimBound)
 	waitLabelled(e, m, claim)
+	e.Eventually("the Pool to count the Claim", func() error {
+		counted := func(s atoll.PoolMember) bool { return s.Name == m.Name && s.Claimed >= replicas }
+		return h.Equal(slices.ContainsFunc(e.GetPool(pool).Status.Members, counted), true)
+	})
 	return claim
 }
 

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"slices"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -133,7 +132,7 @@ func TestRoomDecidesWhereReplicasGo(t *testing.T) {
 			expectTurnover(e, history, placed, 0)
 			e.Must(e.Hub.Delete(e.Ctx, pool))
 			waitNothingLeft(e, name)
-			waitRoomFree(e)
+			waitRoomFree(e, 16)
 		})
 	}
 	strategy := func(strategy atoll.Strategy) func(*atoll.PoolSpec) {
@@ -178,13 +177,21 @@ func TestRoomDecidesWhereReplicasGo(t *testing.T) {
 	})
 }
 
-// waitRoomFree waits until no member's report counts a replica.
-func waitRoomFree(e *h.Env) {
+// waitRoomFree waits until the members' reports show this many GPUs as free.
+func waitRoomFree(e *h.Env, gpus int64) {
 	e.T.Helper()
-	e.Eventually("the reports to show no replicas", func() error {
+	e.Eventually("the reports to show every GPU as free", func() error {
 		var reports work.MemberReportList
 		e.Must(e.Hub.List(e.Ctx, &reports))
-		return h.Equal(slices.ContainsFunc(reports.Items, func(r work.MemberReport) bool { return len(r.Report.Placed) > 0 }), false)
+		var free int64
+		for _, r := range reports.Items {
+			for _, group := range r.Report.Groups {
+				for _, run := range group.Free {
+					free += int64(run.Nodes) * run.Resources[gpu]
+				}
+			}
+		}
+		return h.Equal(free, gpus)
 	})
 }
 
