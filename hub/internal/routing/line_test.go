@@ -53,3 +53,14 @@ func TestAClaimYieldsOnlyWhileItIsShort(t *testing.T) {
 	*s.claim.Spec.Replicas, s.claim.Generation = 3, 2
 	s.pass(t, 0, "Degraded Preempted lost=2", "ask a for 3, preempt=false", "withdraw a")
 }
+
+func TestAClaimDoesNotMoveForAReplicaThatAWaitingLocalClaimIsAboutToTake(t *testing.T) {
+	s := newScene(1, 0, 0, 0)
+	s.claim.Spec.Priority, s.shards["a"].Status.Claimed = 1, 3
+	s.pass(t, 0, "ask a for 1, preempt=false")
+	s.answer("a", atoll.ReasonStarting)
+	s.pass(t, 0, "Pending Starting lost=0")
+	b := &s.shards["b"].Status
+	b.Available, b.Claimed, b.Line = 1, 3, &work.Line{Waiters: []work.Waiter{{Need: 1}}}
+	s.pass(t, time.Second)
+}

@@ -78,6 +78,8 @@ func (s *share) estimate() {
 		taken += int(status.WaitingLocal)
 	} else {
 		s.local = slices.DeleteFunc(slices.Clone(line.Waiters), func(w work.Waiter) bool { return w.Routed })
+		// The first in its line takes a replica the moment that it is idle, whoever else could have asked for it.
+		s.refused = s.refused || len(s.local) > 0 && s.local[0] == line.Waiters[0] && !s.local[0].Together && s.shard.Spec.Allowance.Serves(s.local[0].Position)
 	}
 	bindable := int(status.Available)
 	if a := s.shard.Spec.Allowance; a != nil {
