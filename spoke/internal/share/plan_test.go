@@ -257,3 +257,15 @@ func TestAGroupGetsItsServiceBackThoughItsRevisionIsNoLongerStored(t *testing.T)
 		}
 	}
 }
+
+func TestAFailedNodeIsConfirmedForAClaimedReplicaThatTheBookLacks(t *testing.T) {
+	s := rt.New(rt.Single(), 1)
+	pod := s.Pods[s.Add(1).Serial][0]
+	pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "claim"})
+	s.Nodes[pod.Spec.NodeName] = replica.Node{Seen: true, NotReadySince: rt.Now.Add(-time.Hour)}
+	in := snapshotOf(s)
+	in.book, in.unrecorded = &ledger.Book{}, []int64{0}
+	if doubts, p := in.settle(nil), decide(in); len(doubts) != 1 || p.failure != nil {
+		t.Errorf("%d facts are asked for, and the failure is %+v", len(doubts), p.failure)
+	}
+}

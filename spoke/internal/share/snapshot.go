@@ -154,7 +154,7 @@ func (s *snapshot) settle(confirmed control.Facts) (open []control.Fact) {
 // cost a Claim its replica. What is not confirmed stays unready, and what turns up wakes the keeper again.
 func (s *snapshot) settleLosses(sure func(control.Fact) bool) {
 	w, gone, nodes := s.world, sets.New[types.UID](), map[string]replica.Node{}
-	for _, record := range s.book.Where(func(r *work.Replica) bool { return replica.Kept(r) && !s.present(r) }) {
+	for _, record := range append(s.book.Where(func(r *work.Replica) bool { return replica.Kept(r) && !s.present(r) }), s.rebuilt()...) {
 		v := w.View(record)
 		for i, pod := range v.Pods {
 			switch uid, name := record.Pods[i].UID, w.PodName(&v, i); {
