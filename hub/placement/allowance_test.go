@@ -209,3 +209,13 @@ func TestATombstoneOnAMemberThatIsGivenUpKeepsNoAllowance(t *testing.T) {
 	f.settleLine()
 	f.expectAllowances(t, "given up", 0, 4)
 }
+
+func TestAClaimDoesNotLackTheReplicasThatHaveCompleted(t *testing.T) {
+	for asked, want := range map[int32]int32{3: 1, 2: 1, 1: 0} {
+		claim := &atoll.Claim{Spec: atoll.ClaimSpec{Replicas: new(int32(3))}, Status: atoll.ClaimStatus{BoundReplicas: 1, CompletedReplicas: 1}}
+		claim.Status.Source.Routes = []atoll.Route{{Replicas: asked}}
+		if got := lacks(claim); got != want {
+			t.Errorf("with a route for %d it lacks %d, want %d", asked, got, want)
+		}
+	}
+}

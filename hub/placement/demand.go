@@ -122,13 +122,13 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 	return claims, holdings
 }
 
-// lacks returns what a hub Claim's routes ask for beyond what it holds.
+// lacks returns what a hub Claim's routes ask for beyond what it holds. A route also counts the replicas that completed there.
 func lacks(claim *atoll.Claim) int32 {
 	var asked int32
 	for _, route := range claim.Status.Source.Routes {
 		asked += route.Replicas
 	}
-	return asked - claim.Status.BoundReplicas
+	return min(asked, claim.Spec.GetReplicas()-claim.Status.CompletedReplicas) - claim.Status.BoundReplicas
 }
 
 // holdings returns what a hub Claim holds on each member, if its routes ask for more.
