@@ -132,7 +132,10 @@ func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
 	}
 	// The Claim is served where it waits.
 	i := slices.IndexFunc(shares, func(s *share) bool { return slices.Contains(reach, s.member.Name) && c.waitsOn(cl, s) })
-	return i >= 0 && (shares[i].UID == from.UID || c.canMove(obj, from, shares[i]))
+	if i < 0 || hidden && cl.hopeless(shares[i], limitOf(&obj.Spec)) {
+		return false
+	}
+	return shares[i].UID == from.UID || c.canMove(obj, from, shares[i])
 }
 
 // canMove reports whether a replica that is held in one share could go to another, on an open member, if it were idle.
