@@ -65,6 +65,24 @@ func agentWithShare(t *testing.T, workers int32, refusals ...func(apiserver.Requ
 	return agent, server, share, layout
 }
 
+// openLedger opens a Share's Ledger as another agent would.
+func openLedger(t *testing.T, agent *Agent, share *work.Share) (*ledger.Store, *ledger.Book) {
+	store := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
+	book, err := store.Open(t.Context())
+	must(t, err)
+	return store, book
+}
+
+// createClaim gives a Share's Pool a name, and returns the stored Share and a new Claim on that Pool.
+func createClaim(t *testing.T, agent *Agent, share *work.Share) (*work.Share, *atoll.Claim) {
+	share = share.DeepCopy()
+	share.Spec.Pool.Name = "pool"
+	must(t, agent.member.Shares.Save(t.Context(), share))
+	claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}
+	must(t, agent.member.Claims.Create(t.Context(), claim))
+	return share, claim
+}
+
 func createHeldPod(t *testing.T, agent *Agent, share *work.Share, layout *revision.Layout, place int) *corev1.Pod {
 	pod := replica.BuildPod(share, layout, replica.Ref{Place: place})
 	pod.Annotations[work.AnnotationHolder] = replica.HolderMark(&work.Holder{Name: "claim", UID: "uid"})
@@ -90,9 +108,7 @@ func TestARevisionStaysWhileASuccessorsLedgerUsesIt(t *testing.T) {
 		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
 		must(t, loop(agent, "keeper").Run(t.Context(), key))
 		if used {
-			successor := ledger.NewStore(agent.member.Env, agent.member.Client, agent.member.Share(key), func(context.Context, []ledger.Change) {})
-			book, err := successor.Open(t.Context())
-			must(t, err)
+			successor, book := openLedger(t, agent, agent.member.Share(key))
 			must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 2)}}}))
 		}
 
@@ -153,9 +169,7 @@ func TestAClosingShareStaysWhileASuccessorsLedgerHasAReplica(t *testing.T) {
 		must(t, agent.member.Shares.Save(t.Context(), share))
 		must(t, loop(agent, "keeper").Run(t.Context(), control.KeyOf(share)))
 		if used {
-			successor := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
-			book, err := successor.Open(t.Context())
-			must(t, err)
+			successor, book := openLedger(t, agent, share)
 			must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1)}}}))
 		}
 
@@ -171,19 +185,13 @@ func TestAFormerLeaderWithAnEmptyLedgerFindsItsSuccessorsBind(t *testing.T) {
 	for _, first := range []string{"claims", "verifier"} {
 		agent, server, share, layout := agentWithShare(t, 0)
 		m, key := agent.member, control.KeyOf(share)
-		share = share.DeepCopy()
-		share.Spec.Pool.Name = "pool"
-		must(t, m.Shares.Save(t.Context(), share))
-		claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}
-		must(t, m.Claims.Create(t.Context(), claim))
+		share, claim := createClaim(t, agent, share)
 		claim = claim.DeepCopy()
 		claim.Status.Source = atoll.ClaimSource{UID: share.UID, Share: share.Name, Epoch: 2}
 		must(t, m.Claims.SaveStatus(t.Context(), claim))
 		must(t, loop(agent, "claims").Run(t.Context(), control.KeyOf(claim)))
 
-		successor := ledger.NewStore(m.Env, m.Client, share, func(context.Context, []ledger.Change) {})
-		book, err := successor.Open(t.Context())
-		must(t, err)
+		successor, book := openLedger(t, agent, share)
 		must(t, successor.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{
 			Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1), State: work.Held, Holder: &work.Holder{Name: claim.Name, UID: claim.UID},
 		}}}))
@@ -205,9 +213,7 @@ func TestAFormerLeaderWithAnEmptyLedgerFindsItsSuccessorsBind(t *testing.T) {
 
 func TestACommitIsRefusedOnceAPremiseHasChanged(t *testing.T) {
 	agent, _, share, _ := agentWithShare(t, 0)
-	store := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
-	book, err := store.Open(t.Context())
-	must(t, err)
+	store, book := openLedger(t, agent, share)
 	kept, surplus := &work.Replica{Serial: 0}, &work.Replica{Serial: 1}
 	must(t, store.Commit(t.Context(), book.Term, []ledger.Change{{Serial: 0, After: kept}, {Serial: 1, After: surplus}}))
 	lose := ledger.Edit(kept, func(r *work.Replica) { r.State = work.Lost })
@@ -222,14 +228,12 @@ func TestACommitIsRefusedOnceAPremiseHasChanged(t *testing.T) {
 // An agent that crashes while it adds a page leaves that page empty.
 func TestRetiringAPageBelowOneThatWasNeverUsedRepeatsNoSerial(t *testing.T) {
 	agent, server, share, _ := agentWithShare(t, 0)
-	store := ledger.NewStore(agent.member.Env, agent.member.Client, share, func(context.Context, []ledger.Change) {})
-	_, err := store.Open(t.Context())
-	must(t, err)
+	store, _ := openLedger(t, agent, share)
 	used := &work.Replica{Serial: 5, Pods: make([]work.Pod, 1)}
 	must(t, store.CommitEach(t.Context(), []ledger.Change{{Serial: used.Serial, After: used}}))
 	must(t, store.CommitEach(t.Context(), []ledger.Change{ledger.Drop(used)}))
 	first := apiserver.List[*work.Ledger](server)[0]
-	_, err = server.Create(&work.Ledger{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "above", Labels: first.Labels}, Spec: work.LedgerSpec{Page: 1}})
+	_, err := server.Create(&work.Ledger{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "above", Labels: first.Labels}, Spec: work.LedgerSpec{Page: 1}})
 	must(t, err)
 	store.Doubt(0)
 	_, err = store.Open(t.Context())
@@ -251,14 +255,8 @@ func TestALedgerThatIsReadAndNotOpenedShowsNothingAgainstAStatusOfItsTerm(t *tes
 		return nil
 	})
 	m := agent.member
-	share = share.DeepCopy()
-	share.Spec.Pool.Name = "pool"
-	must(t, m.Shares.Save(t.Context(), share))
-	claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: "claim"}, Spec: atoll.ClaimSpec{Pool: "pool"}}
-	must(t, m.Claims.Create(t.Context(), claim))
-	owner := ledger.NewStore(m.Env, m.Client, share, func(context.Context, []ledger.Change) {})
-	book, err := owner.Open(t.Context())
-	must(t, err)
+	share, claim := createClaim(t, agent, share)
+	owner, book := openLedger(t, agent, share)
 	must(t, owner.Commit(t.Context(), book.Term, []ledger.Change{{After: &work.Replica{
 		Revision: layout.Revision.Hash, Pods: make([]work.Pod, 1), State: work.Completed, Holder: &work.Holder{Name: claim.Name, UID: claim.UID},
 	}}}))
@@ -267,7 +265,7 @@ func TestALedgerThatIsReadAndNotOpenedShowsNothingAgainstAStatusOfItsTerm(t *tes
 	must(t, m.Claims.SaveStatus(t.Context(), claim))
 
 	refusing = true
-	err = loop(agent, "claims").Run(t.Context(), control.KeyOf(claim))
+	err := loop(agent, "claims").Run(t.Context(), control.KeyOf(claim))
 	if status := apiserver.List[*atoll.Claim](server)[0].Status; err == nil || len(status.Completed) > 0 {
 		t.Errorf("the pass ended with %v, and the status shows %v", err, status.Completed)
 	}
