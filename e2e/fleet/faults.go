@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"syscall"
@@ -46,9 +47,13 @@ func (f *Fleet) Resume(ctx context.Context, process string) error {
 	return f.supervisor.Signal(ctx, process, syscall.SIGCONT)
 }
 
-// StopAPIServer kills a cluster's API server. Its data stays.
+// StopAPIServer kills a cluster's API server. Its data stays. The cluster's controller-manager, scheduler and kwok are
+// paused until StartAPIServer, since their watches would back off, and come back up to two minutes after the server.
 func (f *Fleet) StopAPIServer(ctx context.Context, cluster string) error {
 	if err := f.checkCluster(cluster); err != nil {
+		return err
+	}
+	if err := f.signalControllers(ctx, cluster, syscall.SIGSTOP); err != nil {
 		return err
 	}
 	return f.Kill(ctx, Component(cluster, APIServer))
@@ -66,7 +71,22 @@ func (f *Fleet) StartAPIServer(ctx context.Context, cluster string) error {
 	if err := f.supervisor.Start(ctx, process.Spec); err != nil {
 		return err
 	}
-	return f.waitAPIServer(ctx, cluster)
+	if err := f.waitAPIServer(ctx, cluster); err != nil {
+		return err
+	}
+	return f.signalControllers(ctx, cluster, syscall.SIGCONT)
+}
+
+// signalControllers signals those of a cluster's controller-manager, scheduler and kwok that it has.
+func (f *Fleet) signalControllers(ctx context.Context, cluster string, signal syscall.Signal) error {
+	status, err := f.Status(ctx)
+	for _, component := range []string{controllerManager, scheduler, kwok} {
+		name := Component(cluster, component)
+		if process, found := status.Processes[name]; found && process.State != supervisor.Exited {
+			err = errors.Join(err, f.supervisor.Signal(ctx, name, signal))
+		}
+	}
+	return err
 }
 
 // Partition cuts a member's link to the hub: open connections are closed, and so are new ones.

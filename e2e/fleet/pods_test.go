@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/atoll-dev/atoll/e2e/fleet"
+	"github.com/atoll-dev/atoll/e2e/fleet/supervisor"
 )
 
 func TestSimulatedKubelets(t *testing.T) {
@@ -24,6 +25,7 @@ func TestSimulatedKubelets(t *testing.T) {
 		"added nodes have what was asked for":        addedNodesMatch,
 		"writes are counted by user and resource":    writesAreCounted,
 		"failed nodes strand their pods until back":  nodesFailAndReturn,
+		"controllers sit out a stopped API server":   controllersSitOutAnOutage,
 	} {
 		t.Run(name, func(t *testing.T) { test(on(t, f, member.name)) })
 	}
@@ -170,4 +172,19 @@ func nodesFailAndReturn(c cluster) {
 	}
 	c.awaitGone("doomed")
 	c.awaitGone("evicted")
+}
+
+func controllersSitOutAnOutage(c cluster) {
+	expect := func(want supervisor.State) {
+		for _, component := range []string{"controller-manager", "scheduler", "kwok"} {
+			if got, err := c.fleet.Process(c.t.Context(), fleet.Component(c.name, component)); err != nil || got.State != want {
+				c.t.Errorf("%s is %s, %v; want %s", component, got.State, err, want)
+			}
+		}
+	}
+	must(c.t, c.fleet.StopAPIServer(c.t.Context(), c.name))
+	expect(supervisor.Paused)
+	must(c.t, c.fleet.StartAPIServer(c.t.Context(), c.name))
+	expect(supervisor.Running)
+	c.start("after-the-outage")
 }
