@@ -68,12 +68,19 @@ func (f *Fleet) SetNodesReady(ctx context.Context, cluster string, ready bool, n
 		return err
 	}
 	if ready {
-		if err := f.waitNodesInService(ctx, client, cluster, names); err != nil {
-			return err
-		}
-	} else if err := f.waitNodes(ctx, client, cluster, names, "tainted", hasFailureTaint); err != nil {
+		err = f.waitNodesInService(ctx, client, cluster, names)
+	} else if err = f.waitPodsFollow(ctx, client, cluster, names, false); err == nil {
+		// Pods are marked first, since Atoll acts on the node's condition however long the taint takes.
+		err = f.waitNodes(ctx, client, cluster, names, "tainted", hasFailureTaint)
+	}
+	if err != nil {
 		return err
 	}
+	return f.waitPodsFollow(ctx, client, cluster, names, ready)
+}
+
+// waitPodsFollow waits until the running pods of the named nodes are as ready as their nodes, and marks those of failed ones.
+func (f *Fleet) waitPodsFollow(ctx context.Context, client kubernetes.Interface, cluster string, names []string, ready bool) error {
 	return f.wait(ctx, "pods to follow their nodes", func(ctx context.Context) error {
 		pods, err := client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "status.phase=Running"})
 		if err != nil {

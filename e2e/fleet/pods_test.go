@@ -1,6 +1,7 @@
 package fleet_test
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -18,14 +19,15 @@ func TestSimulatedKubelets(t *testing.T) {
 	f := up(t, fleet.Options{Members: 1, Nodes: 2, HubNodes: 1, Bare: true, Audit: true})
 	member, hub := on(t, f, fleet.Member(1)), on(t, f, fleet.Hub)
 	for name, test := range map[string]func(cluster){
-		"a pod starts with container statuses":       startsWithContainerStatuses,
-		"labels, annotations and images steer a pod": podsAreSteered,
-		"a status written by a test stays":           writtenStatusStays,
-		"a deleted pod waits only for finalizers":    deletedPodsGo,
-		"added nodes have what was asked for":        addedNodesMatch,
-		"writes are counted by user and resource":    writesAreCounted,
-		"failed nodes strand their pods until back":  nodesFailAndReturn,
-		"controllers sit out a stopped API server":   controllersSitOutAnOutage,
+		"a pod starts with container statuses":        startsWithContainerStatuses,
+		"labels, annotations and images steer a pod":  podsAreSteered,
+		"a status written by a test stays":            writtenStatusStays,
+		"a deleted pod waits only for finalizers":     deletedPodsGo,
+		"added nodes have what was asked for":         addedNodesMatch,
+		"writes are counted by user and resource":     writesAreCounted,
+		"failed nodes strand their pods until back":   nodesFailAndReturn,
+		"pods fail with a node that has no taint yet": podsFailBeforeTheTaint,
+		"controllers sit out a stopped API server":    controllersSitOutAnOutage,
 	} {
 		t.Run(name, func(t *testing.T) { test(on(t, f, member.name)) })
 	}
@@ -172,6 +174,16 @@ func nodesFailAndReturn(c cluster) {
 	}
 	c.awaitGone("doomed")
 	c.awaitGone("evicted")
+}
+
+func podsFailBeforeTheTaint(c cluster) {
+	ctx, controllers := c.t.Context(), fleet.Component(c.name, "controller-manager")
+	node := c.start("marked").Spec.NodeName
+	must(c.t, c.fleet.Pause(ctx, controllers))
+	failed := make(chan error, 1)
+	go func() { failed <- c.fleet.SetNodesReady(ctx, c.name, false, node) }()
+	c.await("marked", func(p *corev1.Pod) bool { return !ready(p) })
+	must(c.t, errors.Join(c.fleet.Resume(ctx, controllers), <-failed, c.fleet.SetNodesReady(ctx, c.name, true, node)))
 }
 
 func controllersSitOutAnOutage(c cluster) {
