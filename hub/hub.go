@@ -5,7 +5,10 @@ package hub
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,7 +32,8 @@ type Options struct {
 	Process process.Options
 	// Extend adds an adapter's controllers to the manager, and returns its Gate or nil. The adapter calls wake,
 	// once the manager runs, with a namespace whose Pools the Gate now answers differently for, or "" for all.
-	Extend func(mgr manager.Manager, wake func(namespace string)) (placement.Gate, error)
+	// No Pool is placed until it has called ready.
+	Extend func(mgr manager.Manager, wake func(namespace string), ready func()) (placement.Gate, error)
 }
 
 // Run runs the hub until ctx ends.
@@ -40,7 +44,8 @@ func Run(ctx context.Context, o Options) error {
 			return err
 		}
 		var h *Hub
-		gate, err := o.Extend(mgr, func(namespace string) { h.WakePools(namespace) })
+		var gateReady atomic.Bool
+		gate, err := o.Extend(mgr, func(namespace string) { h.WakePools(namespace) }, func() { gateReady.Store(true) })
 		if err != nil {
 			return fmt.Errorf("add the adapter: %w", err)
 		}
@@ -55,7 +60,8 @@ func Run(ctx context.Context, o Options) error {
 			return err
 		}
 		for _, loop := range h.All {
-			if err := addController(mgr, h, loop); err != nil {
+			mayStart := func() bool { return process.Synced(h.Feeds) && (loop != h.Loops.Placement || gateReady.Load()) }
+			if err := addController(mgr, loop, mayStart); err != nil {
 				return fmt.Errorf("add controller %s: %w", loop.Name, err)
 			}
 		}
@@ -63,7 +69,7 @@ func Run(ctx context.Context, o Options) error {
 	})
 }
 
-func addController(mgr manager.Manager, h *Hub, loop *control.Loop) error {
+func addController(mgr manager.Manager, loop *control.Loop, mayStart func() bool) error {
 	c, err := controller.NewTyped(loop.Name, mgr, process.ControllerOptions(loop.Name, loop.Workers, func(ctx context.Context, key control.Key) error {
 		return loop.Run(process.WithKey(ctx, key), key)
 	}))
@@ -72,7 +78,7 @@ func addController(mgr manager.Manager, h *Hub, loop *control.Loop) error {
 	}
 	return c.Watch(source.TypedFunc[control.Key](func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[control.Key]) error {
 		go func() {
-			if process.WaitForSync(ctx, h.Feeds) == nil {
+			if wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(context.Context) (bool, error) { return mayStart(), nil }) == nil {
 				loop.Attach(queue)
 			}
 		}()

@@ -55,19 +55,25 @@ type Adapter struct {
 	GracePeriod time.Duration
 }
 
+// readPatience bounds how long Pools wait for OCM's objects, since the other members must be served without them.
+const readPatience = 10 * time.Second
+
 // Extend adds the adapter to the hub's manager. It calls wake when the Gate's answers for a namespace change, with ""
-// for all of them.
-func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string)) (placement.Gate, error) {
+// for all of them, and ready once OCM's objects are read, or cannot be.
+func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string), ready func()) (placement.Gate, error) {
 	if !a.Enabled {
+		ready()
 		return disabled{}, nil
 	}
-	g := &gate{grace: a.GracePeriod, wake: wake}
+	g := &gate{grace: a.GracePeriod, wake: wake, ready: ready}
 	return g, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		ctx = log.IntoContext(ctx, log.Log.WithName("ocm"))
+		defer time.AfterFunc(readPatience, ready).Stop()
 		// A manager stops when a watched kind has no CRD, and the hub must run without OCM's. So the adapter has a cache
 		// and a controller of its own, which it starts once the CRDs are there.
 		informers, err := newCache(ctx, mgr)
 		if err != nil {
+			ready()
 			log.FromContext(ctx).Info("Waiting for Open Cluster Management's CRDs; other members are served meanwhile", "cause", err.Error())
 		}
 		for delay := 250 * time.Millisecond; err != nil; delay = min(2*delay, 15*time.Second) {
@@ -80,7 +86,7 @@ func (a Adapter) Extend(mgr manager.Manager, wake func(namespace string)) (place
 		}
 		c, err := client.New(mgr.GetConfig(), client.Options{
 			Scheme: newScheme(), HTTPClient: mgr.GetHTTPClient(), Mapper: mgr.GetRESTMapper(),
-			Cache: &client.CacheOptions{Reader: informers, DisableFor: []client.Object{&corev1.Namespace{}}},
+			Cache: &client.CacheOptions{Reader: informers, DisableFor: []client.Object{&corev1.Namespace{}, &addonv1alpha1.ClusterManagementAddOn{}}},
 		})
 		if err != nil {
 			return fmt.Errorf("make the OCM adapter's client: %w", err)

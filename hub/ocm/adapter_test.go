@@ -1,6 +1,7 @@
 package ocm_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,6 +58,7 @@ func TestAddOn(t *testing.T) {
 		{"a credential reaches only its own status", w.confineCredential},
 		{"a namespace reaches only the sets that are bound to it", w.bindSets},
 		{"a rotated certificate is picked up", w.rotate},
+		{"a new leader places nothing before it has read OCM's objects", w.changeLeader},
 		{"ocmPlacement outlasts a move between pages", w.movePages},
 		{"a cluster that is not accepted loses its rights", w.reject},
 		{"a deselected cluster keeps its agent until its pods are gone", w.deselect},
@@ -207,6 +209,28 @@ func (w *world) bindSets(t *testing.T) {
 	}
 	w.create(t, bind("set-"+two))
 	w.awaitPods(t, 2, 2)
+}
+
+func (w *world) changeLeader(t *testing.T) {
+	hub, err := client.NewWithWatch(fleettest.Config(t, w.Fleet, fleet.Hub), client.Options{Scheme: w.hub.Scheme()})
+	check(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	changes, err := hub.Watch(ctx, &atoll.PoolList{}, client.InNamespace(w.pool.Namespace))
+	check(t, err)
+	check(t, w.Kill(ctx, fleet.Hub))
+	// Only the next leader can observe this generation.
+	deploytest.Patch(t, w.hub, w.pool, `{"spec": {"failover": {"memberGracePeriod": "2h"}}}`)
+	w.restartHub(t, "1h")
+	for change := range changes.ResultChan() {
+		if pool, ok := change.Object.(*atoll.Pool); ok && pool.Status.ObservedGeneration == w.pool.Generation {
+			if slices.ContainsFunc(pool.Status.Members, func(m atoll.PoolMember) bool { return m.Reason == atoll.ReasonNotSelected }) {
+				t.Errorf("the new leader's first status has %+v", pool.Status.Members)
+			}
+			return
+		}
+	}
+	t.Fatal("the new leader wrote no status")
 }
 
 func (w *world) movePages(t *testing.T) {

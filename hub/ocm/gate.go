@@ -25,6 +25,7 @@ type gate struct {
 	view  atomic.Pointer[view]
 	grace time.Duration
 	wake  func(namespace string)
+	ready func()
 }
 
 // Admits implements placement.Gate.
@@ -45,6 +46,7 @@ func (g *gate) refresh(ctx context.Context, cache client.Reader, tend func(name 
 	last := g.view.Load()
 	next := last.next(&s, now, g.grace)
 	g.view.Store(next)
+	g.ready()
 	for namespace := range next.changedSince(last) {
 		g.wake(namespace)
 	}

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -15,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -51,7 +48,8 @@ func (v *view) plan(name string, member *atoll.Member) plan {
 	cluster, membership := v.clusters[name], v.membership(name)
 	live := cluster != nil && cluster.DeletionTimestamp == nil
 	if member == nil || !adopted(member) {
-		if live && membership == placement.Admitted && (member == nil || member.DeletionTimestamp == nil) {
+		// ManagedClusterAddOns outlive their ClusterManagementAddOn. A Member made then would outlive the hub, with its finalizer.
+		if v.offered && live && membership == placement.Admitted && (member == nil || member.DeletionTimestamp == nil) {
 			return plan{member: enrol}
 		}
 		return plan{}
@@ -126,6 +124,11 @@ func (m *members) enrol(ctx context.Context, v *view, name string, member *atoll
 	if member != nil {
 		return 0, m.update(ctx, member, mirror(member, v.clusters[name]))
 	}
+	// An uninstall deletes the add-on and then the Members, and the cache may show those in the other order.
+	var definition addonv1alpha1.ClusterManagementAddOn
+	if err := m.client.Get(ctx, client.ObjectKey{Name: addOnName}, &definition); err != nil || definition.DeletionTimestamp != nil {
+		return 0, control.Wrap(client.IgnoreNotFound(err), "read the ClusterManagementAddOn")
+	}
 	if err := m.client.Create(ctx, mirror(&atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: name}}, v.clusters[name])); err != nil {
 		return 0, fmt.Errorf("create the Member: %w", err)
 	}
@@ -148,47 +151,4 @@ func (m *members) sweep(ctx context.Context, name string) error {
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: work.AgentObjectName}}
 	return control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, lease)), "delete the agent's Lease")
-}
-
-// Annotations on the Members that the adapter keeps.
-const (
-	// annotationCluster is the UID of the Member's ManagedCluster.
-	annotationCluster = "ocm.atoll.dev/cluster-uid"
-	// annotationCopied lists the label keys that were copied from the ManagedCluster.
-	annotationCopied = "ocm.atoll.dev/copied-labels"
-)
-
-// maxCopiedLabels bounds what a cluster can put on its Member, and so into each of its PoolShards.
-const maxCopiedLabels = 128
-
-func adopted(member *atoll.Member) bool { return member.Annotations[annotationCluster] != "" }
-
-func madeFor(member *atoll.Member, cluster *clusterv1.ManagedCluster) bool {
-	return member.Annotations[annotationCluster] == string(cluster.UID)
-}
-
-// mirror returns the Member with its cluster's labels. It changes only the keys that it copied before, so a key that
-// the administrator set first stays theirs.
-func mirror(member *atoll.Member, cluster *clusterv1.ManagedCluster) *atoll.Member {
-	member = member.DeepCopy()
-	metav1.SetMetaDataLabel(&member.ObjectMeta, atoll.LabelMember, member.Name)
-	for key := range strings.SplitSeq(member.Annotations[annotationCopied], ",") {
-		delete(member.Labels, key)
-	}
-	var copied []string
-	for _, key := range slices.Sorted(maps.Keys(cluster.Labels)) {
-		if _, taken := member.Labels[key]; !taken && copyable(key) && len(copied) < maxCopiedLabels {
-			member.Labels[key] = cluster.Labels[key]
-			copied = append(copied, key)
-		}
-	}
-	metav1.SetMetaDataAnnotation(&member.ObjectMeta, annotationCluster, string(cluster.UID))
-	metav1.SetMetaDataAnnotation(&member.ObjectMeta, annotationCopied, strings.Join(copied, ","))
-	return member
-}
-
-// copyable leaves out Atoll's own keys, and the labels in which OCM shows each add-on's health, since those flap.
-func copyable(key string) bool {
-	return !strings.HasPrefix(key, "atoll.dev/") && !strings.Contains(key, ".atoll.dev/") &&
-		!strings.HasPrefix(key, "feature.open-cluster-management.io/addon-")
 }

@@ -3,7 +3,8 @@ package ocm
 // With --ocm the hub also has these rights. hack/generate.sh turns these markers into the roles named atoll-hub-ocm.
 //
 // +kubebuilder:rbac:groups=cluster.open-cluster-management.io,resources=managedclusters;managedclustersets;managedclustersetbindings;placements;placementdecisions,verbs=list;watch
-// +kubebuilder:rbac:groups=addon.open-cluster-management.io,resources=managedclusteraddons;clustermanagementaddons,resourceNames=atoll,verbs=list;watch
+// +kubebuilder:rbac:groups=addon.open-cluster-management.io,resources=managedclusteraddons,resourceNames=atoll,verbs=list;watch
+// +kubebuilder:rbac:groups=addon.open-cluster-management.io,resources=clustermanagementaddons,resourceNames=atoll,verbs=get;list;watch
 // +kubebuilder:rbac:groups=atoll.dev,resources=members,verbs=create;delete
 // +kubebuilder:rbac:groups=coordination.k8s.io,resources=leases,resourceNames=atoll-agent,verbs=delete
 

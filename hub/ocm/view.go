@@ -42,6 +42,8 @@ type view struct {
 	addOns     map[string]*addonv1alpha1.ManagedClusterAddOn
 	tenants    map[string]tenant
 	placements map[types.NamespacedName]*selection
+	// offered is whether the ClusterManagementAddOn exists, and is not being deleted.
+	offered bool
 	// installed are the clusters that have the add-on.
 	installed *selection
 	// installers are the Placements that choose where the add-on goes.
@@ -80,6 +82,7 @@ func (v *view) next(s *snapshot, now time.Time, grace time.Duration) *view {
 	}
 
 	for _, definition := range s.definitions.Items {
+		next.offered = definition.DeletionTimestamp == nil
 		if definition.Spec.InstallStrategy.Type != addonv1alpha1.AddonInstallStrategyPlacements {
 			continue
 		}

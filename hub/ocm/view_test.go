@@ -165,6 +165,9 @@ func TestWhatBecomesOfAClustersMember(t *testing.T) {
 	leaving.DeletionTimestamp = deleted
 	kept := plan{relabel, true, true}
 	unchanged, deselect := func(*snapshot) {}, func(s *snapshot) { s.decisions.Items[0].Status.Decisions = nil }
+	byHand := func(s *snapshot) {
+		s.definitions.Items[0].Spec.InstallStrategy, s.decisions.Items = addonv1alpha1.InstallStrategy{Type: addonv1alpha1.AddonInstallStrategyManual}, nil
+	}
 	for name, c := range map[string]struct {
 		member        *atoll.Member
 		change        func(*snapshot)
@@ -172,7 +175,9 @@ func TestWhatBecomesOfAClustersMember(t *testing.T) {
 	}{
 		"there is none":                 {nil, unchanged, plan{member: enrol}, plan{member: enrol}},
 		"it was made by hand":           {&atoll.Member{}, unchanged, plan{member: enrol}, plan{member: enrol}},
-		"the add-on is enabled by hand": {nil, func(s *snapshot) { s.definitions.Items, s.decisions.Items = nil, nil }, plan{member: enrol}, plan{member: enrol}},
+		"the add-on is enabled by hand": {nil, byHand, plan{member: enrol}, plan{member: enrol}},
+		"Atoll is uninstalled":          {nil, func(s *snapshot) { s.definitions.Items = nil }, plan{}, plan{}},
+		"Atoll is being uninstalled":    {nil, func(s *snapshot) { s.definitions.Items[0].DeletionTimestamp = deleted }, plan{}, plan{}},
 		"it is not OCM's":               {&atoll.Member{}, func(s *snapshot) { s.addOns.Items = nil }, plan{}, plan{}},
 		"the cluster is not accepted": {
 			east(), func(s *snapshot) { s.clusters.Items[0].Spec.HubAcceptsClient = false }, plan{relabel, false, true}, plan{relabel, false, true},
@@ -213,5 +218,23 @@ func TestOnlyCopiedLabelsAreChanged(t *testing.T) {
 	member = mirror(member, cluster)
 	if diff := cmp.Diff(member, mirror(member, cluster)); diff != "" || len(member.Labels) != maxCopiedLabels+2 {
 		t.Errorf("got %d labels, and a second pass changes:\n%s", len(member.Labels), diff)
+	}
+}
+
+func TestTrackingLabelsAreNotCopied(t *testing.T) {
+	for key, want := range map[string]bool{
+		"app.kubernetes.io/instance": false, "app.kubernetes.io/managed-by": false, "argocd.argoproj.io/instance": false,
+		"kustomize.toolkit.fluxcd.io/name": false, "helm.toolkit.fluxcd.io/namespace": false, "applyset.kubernetes.io/part-of": false,
+		"objectset.rio.cattle.io/hash": false, "kapp.k14s.io/app": false,
+		"app.kubernetes.io/part-of": true, "topology.kubernetes.io/region": true, "overwhelm.sh/tier": true, "instance": true,
+	} {
+		cluster := &clusterv1.ManagedCluster{ObjectMeta: metav1.ObjectMeta{UID: "1", Labels: map[string]string{key: "x"}}}
+		copiedBefore := east()
+		copiedBefore.Labels[key], copiedBefore.Annotations[annotationCopied] = "x", key
+		for _, member := range []*atoll.Member{east(), copiedBefore} {
+			if _, got := mirror(member, cluster).Labels[key]; got != want {
+				t.Errorf("%s is on the Member: %t, want %t", key, got, want)
+			}
+		}
 	}
 }

@@ -10,6 +10,15 @@ rules:
   - atoll
   resources:
   - clustermanagementaddons
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - addon.open-cluster-management.io
+  resourceNames:
+  - atoll
+  resources:
   - managedclusteraddons
   verbs:
   - list
