@@ -2,21 +2,14 @@
 package spoke
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/metrics"
@@ -35,6 +28,8 @@ type Options struct {
 
 	// Member and HubKubeconfig are for an agent in its member. Without a Member the agent is hosted.
 	Member, HubKubeconfig string
+	// HubCABundle names a file of further certificates to trust on the way to the hub, such as a proxy's.
+	HubCABundle string
 	// AllowedPlugins are the commands that a hosted agent's kubeconfigs may name as exec plugins.
 	AllowedPlugins []string
 }
@@ -84,7 +79,7 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 	if o.Member == "" {
 		return agent.All, useHub(o.Config)
 	}
-	go followKubeconfig(ctx, o.HubKubeconfig, useHub)
+	go followKubeconfig(ctx, o.HubKubeconfig, o.HubCABundle, useHub)
 	return agent.All, nil
 }
 
@@ -101,61 +96,4 @@ func check(ctx context.Context, member client.Reader, feeds []control.Feed) erro
 		}
 	}
 	return nil
-}
-
-const pollEvery = time.Second
-
-// followKubeconfig calls use with the configuration in a file, and again whenever the file, or a certificate or token
-// file that it names, changes. A file that is missing or unusable is waited for, and the last configuration stays.
-// It polls, since a mounted Secret is replaced through symbolic links that defeat file notifications.
-func followKubeconfig(ctx context.Context, path string, use func(*rest.Config) error) {
-	var current []byte
-	var complaint string
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		cfg, content, err := loadKubeconfig(path)
-		if err == nil && !bytes.Equal(content, current) {
-			if err = use(cfg); err == nil {
-				current, complaint = content, ""
-				log.FromContext(ctx).Info("Using the hub kubeconfig", "path", path, "server", cfg.Host)
-			}
-		}
-		if err != nil && err.Error() != complaint {
-			complaint = err.Error()
-			log.FromContext(ctx).Error(err, "Waiting for a usable hub kubeconfig", "path", path)
-		}
-	}, pollEvery)
-}
-
-// loadKubeconfig returns a configuration, and the content of all the files that it is made of.
-func loadKubeconfig(path string) (*rest.Config, []byte, error) {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	file, err := (&clientcmd.ClientConfigLoadingRules{ExplicitPath: path}).Load()
-	if err != nil {
-		return nil, nil, err
-	}
-	// Unlike the usual loader, this one never falls back to the cluster that the agent runs in.
-	cfg, err := clientcmd.NewDefaultClientConfig(*file, nil).ClientConfig()
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, named := range []string{cfg.CAFile, cfg.CertFile, cfg.KeyFile, cfg.BearerTokenFile} {
-		if named == "" {
-			continue
-		}
-		more, err := os.ReadFile(named)
-		if err != nil {
-			return nil, nil, err
-		}
-		content = append(content, more...)
-	}
-	if cfg.CertFile != "" && cfg.KeyFile != "" {
-		// A rotation writes the two files one after the other.
-		if _, err := tls.LoadX509KeyPair(cfg.CertFile, cfg.KeyFile); err != nil {
-			return nil, nil, err
-		}
-	}
-	return cfg, content, nil
 }

@@ -41,6 +41,8 @@ func newAgent() *cobra.Command {
 	cmd.Flags().StringSliceVar(&options.AllowedPlugins, "allow-exec-plugins", nil, "with --hosted, the commands that those kubeconfigs may run as exec plugins")
 	cmd.Flags().StringVar(&options.Member, "member", os.Getenv("CLUSTER_NAME"), "the Member's name; by default $CLUSTER_NAME")
 	cmd.Flags().StringVar(&options.HubKubeconfig, "hub-kubeconfig", os.Getenv("HUB_KUBECONFIG"), "the agent's credential for the hub, read again when it changes; by default $HUB_KUBECONFIG")
+	cmd.Flags().StringVar(&options.HubCABundle, "hub-ca-bundle", os.Getenv("CA_BUNDLE_FILE_PATH"),
+		"a PEM file of further certificates to trust on the way to the hub, such as a proxy's; by default $CA_BUNDLE_FILE_PATH")
 	cmd.Flags().StringSliceVar(&options.Admit, "admit-namespaces", nil, "patterns of namespaces that Pools may use, and the agent may create, without the label atoll.dev/admit=true")
 	return cmd
 }
@@ -48,8 +50,8 @@ func newAgent() *cobra.Command {
 func checkAgentMode(cmd *cobra.Command, isHosted bool, options spoke.Options) error {
 	given := cmd.Flags().Changed
 	switch {
-	case isHosted && (given("member") || given("hub-kubeconfig")):
-		return errors.New("a hosted agent takes its members from Secrets and reaches the hub by --kubeconfig: leave out --member and --hub-kubeconfig")
+	case isHosted && (given("member") || given("hub-kubeconfig") || given("hub-ca-bundle")):
+		return errors.New("a hosted agent takes its members from Secrets and reaches the hub by --kubeconfig: leave out --member, --hub-kubeconfig and --hub-ca-bundle")
 	case isHosted:
 		return nil
 	case given("allow-exec-plugins"):
