@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"path"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/setup"
@@ -16,21 +16,22 @@ import (
 )
 
 type joinOptions struct {
-	agent     setup.Agent
-	hubServer string
-	output    string
+	member, output string
+	settings       *settingFlags
 
 	hosted                                          bool
 	memberKubeconfig, memberServer, hostedNamespace string
 }
 
 func newJoin() *cobra.Command {
-	var o joinOptions
+	o := joinOptions{settings: newSettingFlags()}
 	cmd := &cobra.Command{
 		Use:   "join NAME",
 		Short: "Add a member to the hub, and print what to apply on it",
 		Long: `Make the Member NAME, the hub namespace NAME and a credential that reaches only that namespace, and print the
 member's manifests. They hold the credential, so keep them secret. Deleting the Member revokes it. It is safe to repeat.
+
+The hub remembers the agent's settings, so a later join changes only those that it names. An empty value clears one.
 
 With --hosted the member runs no agent. It is given CRDs and RBAC, and the hub's hosted agent a credential for it.`,
 		Example: `  atoll join east --kubeconfig hub.kubeconfig --image registry.example.com/atoll:dev |
@@ -44,10 +45,7 @@ With --hosted the member runs no agent. It is given CRDs and RBAC, and the hub's
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.hubServer, "hub-server", "", "URL of the hub's API server as the member reaches it (default: the kubeconfig's)")
-	flags.StringVar(&o.agent.Image, "image", deploy.Image, "The agent's image")
-	flags.StringSliceVar(&o.agent.AdmitNamespaces, "admit-namespaces", nil,
-		"Patterns of namespaces that the agent may create and run pods in, besides those labelled atoll.dev/admit=true")
+	flags.AddFlagSet(o.settings.FlagSet)
 	flags.StringVarP(&o.output, "output", "o", "yaml", "What to print: yaml (the member's manifests) or kubeconfig (only the agent's hub kubeconfig)")
 	flags.BoolVar(&o.hosted, "hosted", false, "Have the hub's hosted agent serve the member")
 	flags.StringVar(&o.memberKubeconfig, "member-kubeconfig", "", "With --hosted, an administrator's kubeconfig for the member; it is used once and not stored")
@@ -55,7 +53,7 @@ With --hosted the member runs no agent. It is given CRDs and RBAC, and the hub's
 	flags.StringVar(&o.hostedNamespace, "hosted-namespace", deploy.Namespace, "With --hosted, the namespace of the hosted agent")
 	connect := addSetupConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		o.agent.Member = args[0]
+		o.member = args[0]
 		if err := o.check(flags.Changed); err != nil {
 			return exitError{exitInvalid, err}
 		}
@@ -74,7 +72,8 @@ With --hosted the member runs no agent. It is given CRDs and RBAC, and the hub's
 func (o *joinOptions) check(given func(flag string) bool) error {
 	misplaced, rule := []string{"member-kubeconfig", "member-server", "hosted-namespace"}, "needs --hosted"
 	if o.hosted {
-		misplaced, rule = []string{"hub-server", "image", "admit-namespaces", "output"}, "is for an agent in the member: leave it or --hosted out"
+		misplaced, rule = []string{"output"}, "is for an agent in the member: leave it or --hosted out"
+		o.settings.VisitAll(func(flag *pflag.Flag) { misplaced = append(misplaced, flag.Name) })
 	}
 	for _, flag := range misplaced {
 		if given(flag) {
@@ -86,29 +85,40 @@ func (o *joinOptions) check(given func(flag string) bool) error {
 		return errors.New("--hosted needs --member-kubeconfig")
 	case o.output != "yaml" && o.output != "kubeconfig":
 		return fmt.Errorf("unknown output %q: use yaml or kubeconfig", o.output)
-	case o.agent.Image == "":
-		return errors.New("--image is empty: name the agent's image")
 	}
-	for _, pattern := range o.agent.AdmitNamespaces {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("--admit-namespaces: %q is not a pattern such as team-*", pattern)
-		}
+	if _, err := o.settings.over(setup.Settings{}); err != nil {
+		return err
 	}
-	return names.CheckMember(o.agent.Member)
+	return names.CheckMember(o.member)
 }
 
-func (o *joinOptions) join(cmd *cobra.Command, hub *setup.Cluster) (err error) {
-	if o.agent.HubKubeconfig, err = hub.Join(cmd.Context(), o.agent.Member, o.hubServer); err != nil {
+func (o *joinOptions) join(cmd *cobra.Command, hub *setup.Cluster) error {
+	remembered, unknown, err := hub.Recall(cmd.Context(), o.member)
+	if err != nil {
+		return err
+	}
+	agent := setup.Agent{Member: o.member}
+	if agent.Settings, err = o.settings.over(remembered); err != nil {
+		return exitError{exitInvalid, err}
+	}
+	if agent.HubKubeconfig, err = hub.Join(cmd.Context(), o.member, agent.HubServer); err != nil {
 		return err
 	}
 	if o.output == "kubeconfig" {
-		_, err = cmd.OutOrStdout().Write(o.agent.HubKubeconfig)
+		_, err = cmd.OutOrStdout().Write(agent.HubKubeconfig)
 		return err
 	}
-	if o.hubServer == "" && isLoopback(hub.Server()) {
+	if err := hub.Remember(cmd.Context(), o.member, agent.Settings); err != nil {
+		return err
+	}
+	if unknown {
+		fmt.Fprintf(cmd.ErrOrStderr(), "warning: the hub has no record of how %s was joined, so the manifests have only this command's "+
+			"flags: if its agent has others, such as --admit-namespaces, join again with them\n", o.member)
+	}
+	if agent.HubServer == "" && isLoopback(hub.Server()) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: a pod cannot reach the hub at %s: set --hub-server\n", hub.Server())
 	}
-	return o.agent.WriteManifests(cmd.OutOrStdout())
+	return agent.WriteManifests(cmd.OutOrStdout())
 }
 
 func (o *joinOptions) host(cmd *cobra.Command, hub *setup.Cluster) error {
@@ -120,13 +130,13 @@ func (o *joinOptions) host(cmd *cobra.Command, hub *setup.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := hub.Host(cmd.Context(), o.agent.Member, o.hostedNamespace, member, o.memberServer); err != nil {
+	if err := hub.Host(cmd.Context(), o.member, o.hostedNamespace, member, o.memberServer); err != nil {
 		return err
 	}
 	if o.memberServer == "" && isLoopback(member.Server()) {
 		fmt.Fprintf(cmd.ErrOrStderr(), "warning: a pod cannot reach the member at %s: set --member-server\n", member.Server())
 	}
-	_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hosted agent has a credential for %s.\n", o.agent.Member)
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "The hosted agent has a credential for %s.\n", o.member)
 	return err
 }
 

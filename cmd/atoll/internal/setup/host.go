@@ -21,7 +21,7 @@ func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Clus
 	if err != nil {
 		return err
 	}
-	if err := c.checkName(ctx, name); err != nil {
+	if _, err := c.checkName(ctx, name); err != nil {
 		return err
 	}
 	hosted := &corev1.ServiceAccount{}

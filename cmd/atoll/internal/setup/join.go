@@ -40,30 +40,30 @@ func (c *Cluster) Join(ctx context.Context, name, server string) ([]byte, error)
 	return kubeconfig(address, account, token)
 }
 
-// checkName refuses a name that a member cannot take on this hub.
-func (c *Cluster) checkName(ctx context.Context, name string) error {
+// checkName refuses a name that a member cannot take on this hub. It returns the Member of that name, or nil.
+func (c *Cluster) checkName(ctx context.Context, name string) (*atoll.Member, error) {
 	if err := names.CheckMember(name); err != nil {
-		return err
+		return nil, err
 	}
 	if found, err := c.hasCRD(ctx, hubCRD); err != nil {
-		return err
+		return nil, err
 	} else if !found {
-		return errors.New("this cluster is not a hub: point --kubeconfig at the hub, or run `atoll install` here first")
+		return nil, errors.New("this cluster is not a hub: point --kubeconfig at the hub, or run `atoll install` here first")
 	}
 	existing, err := find[atoll.Member](ctx, c.client, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	namespace, err := find[corev1.Namespace](ctx, c.client, name)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return mayJoin(name, existing, namespace)
+	return existing, mayJoin(name, existing, namespace)
 }
 
 // register makes the Member and its namespace. It changes nothing if it refuses.
 func (c *Cluster) register(ctx context.Context, name string) (*atoll.Member, error) {
-	if err := c.checkName(ctx, name); err != nil {
+	if _, err := c.checkName(ctx, name); err != nil {
 		return nil, err
 	}
 	member := &atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{atoll.LabelMember: name}}}

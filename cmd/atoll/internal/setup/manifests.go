@@ -24,10 +24,9 @@ const (
 
 // Agent describes the agent that runs in one member.
 type Agent struct {
-	Member          string
-	Image           string
-	HubKubeconfig   []byte
-	AdmitNamespaces []string
+	Settings
+	Member        string
+	HubKubeconfig []byte
 }
 
 // WriteManifests writes all that the member needs, as YAML for kubectl apply.
@@ -56,8 +55,12 @@ func (a Agent) objects() []client.Object {
 	pod.Volumes = []corev1.Volume{
 		{Name: "hub", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: hubSecret}}},
 	}
+	pod.NodeSelector, pod.Tolerations = a.NodeSelector, append(pod.Tolerations, a.Tolerations...)
+	for _, name := range a.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
 	container := &pod.Containers[0]
-	container.Image = a.Image
+	container.Image, container.Resources = a.Image, a.Resources
 	container.VolumeMounts = []corev1.VolumeMount{{Name: "hub", MountPath: hubMountPath, ReadOnly: true}}
 	container.Env = append(container.Env,
 		corev1.EnvVar{Name: "CLUSTER_NAME", Value: a.Member},

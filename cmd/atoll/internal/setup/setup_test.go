@@ -81,6 +81,8 @@ func TestSetup(t *testing.T) {
 
 	t.Run("a refused join makes nothing", func(t *testing.T) { testRefusals(t, hub, member) })
 	t.Run("the manifests apply and reach the hub", func(t *testing.T) { testManifests(t, hub, member) })
+	t.Run("a later join changes only what it names", func(t *testing.T) { testSettings(t, hub, member) })
+	t.Run("a join says when it cannot know the earlier flags", func(t *testing.T) { testUnknownSettings(t, hub) })
 	t.Run("a hosted member's stored credential is only the agent's", func(t *testing.T) { testHosted(t, hub, member) })
 	t.Run("a cluster that caps tokens still gives a lasting one", func(t *testing.T) { testCappedTokens(t, fleettest.Config(t, f, fleet.Hub), hub) })
 	t.Run("editors may claim and not make Pools", func(t *testing.T) { testUserRoles(t, hub) })
@@ -102,6 +104,14 @@ func testRefusals(t *testing.T, hub, member cluster) {
 	hub.refuses(t, "yaml or kubeconfig", "join", "east", "-o", "json")
 	hub.refuses(t, "--hub-server", "join", "east", "--hub-server=hub:6443")
 	hub.refuses(t, "--admit-namespaces", "join", "east", "--admit-namespaces=[")
+	for _, flag := range []string{
+		"--image=", "--pull-secrets=My_Secret", "--requests=cpu", "--requests=gpu=1", "--requests=cpu=-1", "--limits=memory=1GB",
+		"--limits=memory=1Mi", "--node-selector=pool", "--tolerations=dedicated:Never", "--tolerations=:NoSchedule",
+	} {
+		name, _, _ := strings.Cut(flag, "=")
+		hub.refuses(t, name, "join", "east", flag)
+		hub.refuses(t, "leave it or --hosted out", "join", "east", "--hosted", flag)
+	}
 	hub.refuses(t, "needs --member-kubeconfig", "join", "east", "--hosted")
 	hub.refuses(t, "needs --hosted", "join", "east", "--member-kubeconfig="+member.kubeconfig)
 	hub.refuses(t, "names a hub", "join", "east", "--hosted", "--member-kubeconfig="+hub.kubeconfig)
