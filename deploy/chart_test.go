@@ -66,6 +66,9 @@ func TestChartNamesBadValues(t *testing.T) {
 	for value, want := range map[string]string{
 		"hub.replica=3":               "replica",
 		"hub.replicas=-1":             "replicas",
+		"image.digest=abc":            "digest",
+		"hub.affinity.node={}":        "node",
+		"hosted.podAnnotations.a=1":   "podAnnotations",
 		"ocm.gracePeriod=1d":          "gracePeriod",
 		"agent.admitNamespaces={a b}": "admitNamespaces",
 	} {
@@ -76,6 +79,43 @@ func TestChartNamesBadValues(t *testing.T) {
 	_, err := helm(t, "template", "./chart", "--api-versions=work.atoll.dev/v1alpha1/Share")
 	if err == nil || !strings.Contains(err.Error(), "cannot also be a hub") {
 		t.Errorf("on a member: got %v, want a refusal", err)
+	}
+	_, err = helm(t, "template", "./chart", "--set=ocm.enabled=true", `--set-json=agent.podAnnotations={"a":"{{ .b }}"}`)
+	if err == nil || !strings.Contains(err.Error(), "double braces in a") {
+		t.Errorf("with an annotation that OCM would change: got %v, want a refusal", err)
+	}
+}
+
+func TestChartGivesEachProcessItsAnnotationsAffinityAndDigest(t *testing.T) {
+	digest := "sha256:" + strings.Repeat("ab", 32)
+	args := []string{"template", "./chart", "--set=ocm.enabled=true,hosted.enabled=true,image.digest=" + digest}
+	components := []string{"hub", "hosted", "agent"}
+	for _, c := range components {
+		args = append(args, fmt.Sprintf(`--set-json=%s.podAnnotations={"a.test/b":"%[1]s: \"1\"\n"}`, c), fmt.Sprintf(
+			`--set-json=%s.affinity={"nodeAffinity":{"requiredDuringSchedulingIgnoredDuringExecution":{"nodeSelectorTerms":[{"matchExpressions":[{"key":%[1]q}]}]}}}`, c))
+	}
+	s, pods := deploytest.Scheme(), map[string]corev1.PodTemplateSpec{}
+	objects := must(deploy.Decode(s, must(helm(t, args...))))
+	for i := 0; i < len(objects); i++ {
+		switch o := objects[i].(type) {
+		case *appsv1.Deployment:
+			pods[o.Name] = o.Spec.Template
+		case *addonv1alpha1.AddOnTemplate:
+			for _, manifest := range o.Spec.AgentSpec.Workload.Manifests {
+				objects = append(objects, must(deploy.Decode(s, manifest.Raw))...)
+			}
+		}
+	}
+	for _, c := range components {
+		pod := pods["atoll-"+c]
+		affinity := pod.Spec.Affinity
+		got := []string{
+			pod.Spec.Containers[0].Image, pod.Annotations["a.test/b"],
+			affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0].MatchExpressions[0].Key,
+		}
+		if diff := cmp.Diff([]string{"localhost/atoll@" + digest, c + ": \"1\"\n", c}, got); diff != "" || affinity.PodAntiAffinity == nil {
+			t.Errorf("%s, whose replicas keep apart by %v:\n%s", c, affinity.PodAntiAffinity, diff)
+		}
 	}
 }
 

@@ -2,6 +2,8 @@
 image:
   repository: localhost/atoll
   tag: dev
+  # As in sha256:HEX. It takes the place of the tag.
+  digest: ""
   pullPolicy: IfNotPresent
   # Names of Secrets in the namespace of each pod.
   pullSecrets: []
@@ -15,6 +17,9 @@ hub:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  # Each of nodeAffinity, podAffinity and podAntiAffinity replaces Atoll's own, which only prefers a node for each replica.
+  affinity: {}
+  podAnnotations: {}
 
 # Open Cluster Management installs an agent on each cluster that these select.
 ocm:
@@ -37,6 +42,8 @@ agent:
   extraArgs: []
   resources:
     requests: {cpu: 100m, memory: 128Mi}
+  affinity: {}
+  podAnnotations: {}
 
 # One agent beside the hub, for the members that joined with `atoll join --hosted`.
 hosted:
@@ -50,6 +57,8 @@ hosted:
   nodeSelector: {}
   tolerations: []
   priorityClassName: ""
+  affinity: {}
+  podAnnotations: {}
 
 # Has the Prometheus Operator scrape the hub and the hosted agent.
 serviceMonitor:

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
@@ -42,12 +43,17 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
-// Connect returns a client that knows Atoll's kinds and OCM's.
+// Scheme knows Atoll's kinds and OCM's.
+func Scheme() *runtime.Scheme {
+	s := deploy.Scheme()
+	utilruntime.Must(errors.Join(addonv1alpha1.Install(s), clusterv1.Install(s), clusterv1beta1.Install(s), clusterv1beta2.Install(s)))
+	return s
+}
+
+// Connect returns a client that knows the kinds of Scheme.
 func Connect(t testing.TB, config *rest.Config) client.Client {
 	t.Helper()
-	s := deploy.Scheme()
-	Check(t, errors.Join(addonv1alpha1.Install(s), clusterv1.Install(s), clusterv1beta1.Install(s), clusterv1beta2.Install(s)))
-	c, err := client.New(config, client.Options{Scheme: s})
+	c, err := client.New(config, client.Options{Scheme: Scheme()})
 	Check(t, err)
 	return c
 }

@@ -6,6 +6,11 @@
 {{- end }}
 {{- end }}
 
+{{/* The image's name. Takes the values under image. */}}
+{{- define "atoll.image" }}
+{{- .repository }}{{ if .digest }}@{{ .digest }}{{ else }}:{{ .tag }}{{ end }}
+{{- end }}
+
 {{/*
 The Deployment of one process, as YAML. It is the agent's, which `atoll join` prints too, with these put in:
 root, component, values (that component's) and args.
@@ -22,6 +27,12 @@ root, component, values (that component's) and args.
 {{- if $value }}{{ $_ := set $pod $key $value }}{{ end }}
 {{- end }}
 {{- end }}
+{{- range $key, $value := .values.affinity }}
+{{- $_ := set $pod.affinity $key $value }}
+{{- end }}
+{{- with .values.podAnnotations }}
+{{- $_ := set $deployment.spec.template.metadata "annotations" . }}
+{{- end }}
 {{- range $image.pullSecrets }}
 {{- $_ := set $pod "imagePullSecrets" (append (default list $pod.imagePullSecrets) (dict "name" .)) }}
 {{- end }}
@@ -31,7 +42,7 @@ root, component, values (that component's) and args.
 {{- end }}
 {{- $container := first $pod.containers }}
 {{- $_ := set $container "args" (concat $args (default list .values.extraArgs)) }}
-{{- $_ := set $container "image" (print $image.repository ":" $image.tag) }}
+{{- $_ := set $container "image" (include "atoll.image" $image) }}
 {{- $_ := set $container "imagePullPolicy" $image.pullPolicy }}
 {{- $_ := set $container "resources" (default dict .values.resources) }}
 {{- toYaml $deployment }}

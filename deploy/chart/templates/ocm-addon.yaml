@@ -1,4 +1,9 @@
 {{- if .Values.ocm.enabled }}
+{{- range $key, $value := .Values.agent.podAnnotations }}
+{{- if contains "{{" $value }}
+{{- fail (print "agent.podAnnotations: Open Cluster Management would expand the double braces in " $key ": give it a value without them") }}
+{{- end }}
+{{- end }}
 {{- include "atoll.files" (list . "generated/rbac/atoll-hub-ocm" "files/ocm-bindings") }}
 ---
 apiVersion: addon.open-cluster-management.io/v1alpha1
