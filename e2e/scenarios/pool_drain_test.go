@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	h "github.com/atoll-dev/atoll/e2e/internal/harness"
@@ -71,14 +72,32 @@ func TestIdleReplicasLeaveACordonedNode(t *testing.T) {
 	e.Local()
 	m := e.Members[0]
 	e.CreatePool("web", 1, h.On(m))
-	e.WaitPoolReady("web")
-	pod, history := e.Pods(m, "web")[0], recordPool(e, "web")
-	cordon := func(on bool) {
-		h.Edit(e, m, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName}}, func(n *corev1.Node) { n.Spec.Unschedulable = on })
+	for name, spec := range map[string]corev1.NodeSpec{
+		"cordoned":           {Unschedulable: true},
+		"marked for removal": {Taints: []corev1.Taint{{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}}},
+	} {
+		step(e, name, func(e *h.Env) {
+			e.WaitPoolReady("web")
+			pod, history := e.Pods(m, "web")[0], recordPool(e, "web")
+			set := func(spec corev1.NodeSpec) {
+				h.Edit(e, m, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: pod.Spec.NodeName}}, func(n *corev1.Node) {
+					n.Spec.Unschedulable, n.Spec.Taints = spec.Unschedulable, spec.Taints
+				})
+			}
+			set(spec)
+			defer set(corev1.NodeSpec{})
+			e.WaitGone(m, pod.DeepCopy())
+			e.WaitSpread("web", 1)
+			expectBounds(e, history, 1, 2)
+		})
 	}
-	cordon(true)
-	defer cordon(false)
-	e.WaitGone(m, pod.DeepCopy())
-	e.WaitSpread("web", 1)
-	expectBounds(e, history, 1, 2)
+}
+
+func TestAPoolDeletedWithOrphansStillRemovesItsIdlePods(t *testing.T) {
+	e := h.Shared(t)
+	pool := e.CreatePool("web", 1, h.On(e.Members[0]))
+	e.WaitPoolReady("web")
+	e.Must(e.Hub.Delete(e.Ctx, pool, client.PropagationPolicy(metav1.DeletePropagationOrphan)))
+	e.WaitLivePods(e.Members[0], "web", 0)
+	e.WaitGone(e.Hub, pool)
 }

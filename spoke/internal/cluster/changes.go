@@ -53,7 +53,7 @@ func (m *Member) Owner(obj client.Object) *work.Share {
 // OnNodeHealth registers a handler that is called for each Share when a node comes, goes, or changes its readiness or cordon.
 func (m *Member) OnNodeHealth(handler func(share *work.Share, node string)) {
 	m.Nodes.OnChange(func(old, cur *corev1.Node) {
-		if Replaced(old, cur) || old.Spec.Unschedulable != cur.Spec.Unschedulable || !equality.Semantic.DeepEqual(old.Status.Conditions, cur.Status.Conditions) {
+		if Replaced(old, cur) || cordonChanged(old, cur) || !equality.Semantic.DeepEqual(old.Status.Conditions, cur.Status.Conditions) {
 			m.EachShare(func(share *work.Share) { handler(share, cmp.Or(cur, old).Name) })
 		}
 	})

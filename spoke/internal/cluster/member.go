@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/resource"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -158,79 +157,6 @@ func NewHub(member string) *Hub {
 // Orphan reports whether the hub has no PoolShard for a share.
 func (h *Hub) Orphan(share *work.Share) bool {
 	return h.ShardsOfShare.Len(string(share.Spec.Shard.UID)) == 0
-}
-
-// The agent watches every pod and node of its member, so it keeps only the fields that it reads.
-
-func identity(m *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{
-		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion,
-		CreationTimestamp: m.CreationTimestamp, DeletionTimestamp: m.DeletionTimestamp,
-		DeletionGracePeriodSeconds: m.DeletionGracePeriodSeconds, Finalizers: m.Finalizers,
-	}
-}
-
-// trimPod keeps, of any pod, its node and its whole request, as Overhead. Of Atoll's own it also keeps the state.
-func trimPod(pod *corev1.Pod) *corev1.Pod {
-	out := &corev1.Pod{ObjectMeta: identity(&pod.ObjectMeta)}
-	out.Spec.NodeName, out.Spec.Overhead, out.Status.Phase = pod.Spec.NodeName, pod.Spec.Overhead, pod.Status.Phase
-	if len(pod.Spec.Containers) > 0 {
-		out.Spec.Overhead = resource.PodRequests(pod, resource.PodResourcesOptions{})
-	}
-	if _, owner := replica.Owner(pod); owner == "" {
-		return out
-	}
-	out.OwnerReferences = pod.OwnerReferences
-	out.Labels = only(pod.Labels, atoll.LabelRevision, atoll.LabelRole, work.LabelPublished)
-	out.Annotations = only(pod.Annotations, work.AnnotationPlace, work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations)
-	out.Status.Reason, out.Status.PodIP = pod.Status.Reason, pod.Status.PodIP
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue || c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
-			out.Status.Conditions = append(out.Status.Conditions, corev1.PodCondition{Type: c.Type, Status: c.Status, Reason: c.Reason, Message: c.Message})
-		}
-	}
-	out.Status.InitContainerStatuses = troubled(pod.Status.InitContainerStatuses)
-	out.Status.ContainerStatuses = troubled(pod.Status.ContainerStatuses)
-	return out
-}
-
-// troubled keeps the containers that wait, have ended or have restarted.
-func troubled(statuses []corev1.ContainerStatus) (out []corev1.ContainerStatus) {
-	for i := range statuses {
-		s := &statuses[i]
-		if s.RestartCount > 0 || s.State.Waiting != nil || s.State.Terminated != nil {
-			out = append(out, corev1.ContainerStatus{
-				Name: s.Name, Image: s.Image, RestartCount: s.RestartCount, State: s.State, LastTerminationState: s.LastTerminationState,
-			})
-		}
-	}
-	return out
-}
-
-func only(m map[string]string, keys ...string) map[string]string {
-	out := map[string]string{}
-	for _, key := range keys {
-		if value, ok := m[key]; ok {
-			out[key] = value
-		}
-	}
-	return out
-}
-
-func trimNode(node *corev1.Node) *corev1.Node {
-	out := &corev1.Node{ObjectMeta: identity(&node.ObjectMeta)}
-	out.Labels = node.Labels
-	out.Spec.Unschedulable, out.Spec.Taints, out.Status.Allocatable = node.Spec.Unschedulable, node.Spec.Taints, node.Status.Allocatable
-	if c := ReadyCondition(node); c.Type != "" {
-		out.Status.Conditions = []corev1.NodeCondition{{Type: c.Type, Status: c.Status, LastTransitionTime: c.LastTransitionTime}}
-	}
-	return out
-}
-
-func trimService(service *corev1.Service) *corev1.Service {
-	out := &corev1.Service{ObjectMeta: identity(&service.ObjectMeta)}
-	out.OwnerReferences = service.OwnerReferences
-	return out
 }
 
 // NotAdmitted returns nil if the agent may run pods in a namespace, which need not exist, and otherwise the obstacle.

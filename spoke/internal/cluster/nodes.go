@@ -111,7 +111,8 @@ func (h *NodeHealth) update(name string) {
 
 func judge(obj *corev1.Node, old replica.Node, last corev1.NodeCondition, now time.Time) replica.Node {
 	condition := ReadyCondition(obj)
-	node := replica.Node{Seen: true, Ready: condition.Status == corev1.ConditionTrue, Cordoned: obj.Spec.Unschedulable}
+	node := replica.Node{Seen: true, Ready: condition.Status == corev1.ConditionTrue}
+	node.Cordoned, node.Bar = Cordon(obj)
 	switch {
 	case node.Ready:
 	case old.Ready:

@@ -69,7 +69,7 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	byName := make(map[string]*node, len(all))
 	for _, in := range all {
 		n := &node{Node: in, taints: repelling(in.Spec.Taints)}
-		if in.Spec.Unschedulable || cluster.ReadyCondition(in).Status != corev1.ConditionTrue || len(n.taints) > maxTaints {
+		if cordoned, _ := cluster.Cordon(in); cordoned || cluster.ReadyCondition(in).Status != corev1.ConditionTrue || len(n.taints) > maxTaints {
 			continue
 		}
 		n.free = make([]amount, 0, len(in.Status.Allocatable))

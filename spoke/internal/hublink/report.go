@@ -50,7 +50,8 @@ func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, hear
 			replica.Live(old) != replica.Live(cur) || !same(old.Spec.Overhead, cur.Spec.Overhead))
 	})
 	m.Nodes.OnChange(func(old, cur *corev1.Node) {
-		wake(promptPace, cluster.Replaced(old, cur) || !same(old.Labels, cur.Labels) || !same(&old.Spec, &cur.Spec) || !same(&old.Status, &cur.Status))
+		wake(promptPace, cluster.Replaced(old, cur) || !same(old.Labels, cur.Labels) || !same(&old.Spec, &cur.Spec) || !same(&old.Status, &cur.Status) ||
+			!same(old.DeletionTimestamp, cur.DeletionTimestamp))
 	})
 	m.Shares.OnChange(func(old, cur *work.Share) { wake(reportPace, cluster.SpecChanged(old, cur)) })
 	hub.Shards.OnChange(func(old, cur *work.PoolShard) { wake(reportPace, cluster.Replaced(old, cur)) })

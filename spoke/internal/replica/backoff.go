@@ -22,7 +22,7 @@ func backsOff(cause string, proven bool) bool {
 	switch cause {
 	case string(NodeNotReady), string(NodeDeleted):
 		return false
-	case string(Deleted):
+	case string(Deleted), string(Evicted):
 		return !proven
 	default:
 		return true

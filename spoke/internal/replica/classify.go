@@ -27,7 +27,7 @@ const (
 	Unready
 	// Restarted has had a container restart since it was last recorded Ready.
 	Restarted
-	// Finished has succeeded.
+	// Finished has succeeded, at least in some of its containers.
 	Finished
 	// Lost will not come back.
 	Lost
@@ -40,6 +40,7 @@ type Cause string
 const (
 	Deleted      Cause = "Deleted"
 	Failed       Cause = "Failed"
+	Evicted      Cause = "Evicted"
 	NodeNotReady Cause = "NodeNotReady"
 	NodeDeleted  Cause = "NodeDeleted"
 	Restart      Cause = "ContainerRestarted"
@@ -47,7 +48,10 @@ const (
 
 // Node is what is known of a pod's node. The zero value is a node that has not been seen.
 type Node struct {
-	Seen, Ready, Cordoned bool
+	Seen, Ready bool
+	// Cordoned is set if the node is cordoned or about to be removed. Bar is then the taint that keeps new pods off it, if any.
+	Cordoned bool
+	Bar      work.Taint
 	// Gone is set once the API server has confirmed that there is no such node.
 	Gone          bool
 	NotReadySince time.Time
@@ -58,6 +62,8 @@ type Evidence struct {
 	// Pod is nil if the cache has none.
 	Pod    *corev1.Pod
 	Record work.Pod
+	// Template is nil if the pod's revision is no longer stored.
+	Template *corev1.PodTemplateSpec
 	// Gone is set once the API server has confirmed that the recorded pod does not exist.
 	Gone      bool
 	Node      Node
@@ -70,6 +76,8 @@ type Evidence struct {
 type Fate struct {
 	State State
 	Cause Cause
+	// Partly is set for a Finished pod that may have work left.
+	Partly bool
 	// Stranded is set for a pod on a node that is NotReady.
 	Stranded bool
 	// LostAt is when a stranded pod will be Lost.
@@ -80,10 +88,12 @@ type Fate struct {
 //
 //  1. No pod: Starting if there never was one, Lost once its absence is confirmed, and until then Unready.
 //  2. Another pod under the same name, or a deletionTimestamp: Lost, however long it stays Terminating.
-//  3. Failed is Lost, and Succeeded is Finished.
-//  4. A node that is gone, or NotReady past the grace period: Lost. Within it, or not seen yet: Unready.
-//  5. More restarts than recorded: Restarted, unless it is Ready again and that is forgiven.
-//  6. Ready if it says so and has an address, Starting if it is Pending, and otherwise Unready.
+//  3. Failed is Lost. Succeeded is Finished, or Lost if the pod was cut short.
+//  4. The work has succeeded, and only sidecars run on: Finished. A container has failed for good: Lost.
+//  5. A node that is gone, or NotReady past the grace period: Lost. Within it, or not seen yet: Unready.
+//  6. More restarts than recorded: Restarted, unless it is Ready again and that is forgiven.
+//  7. Some containers have succeeded and the rest are ready: partly Finished.
+//  8. Ready if it says so and has an address, Starting if it is Pending, and otherwise Unready.
 func Classify(e Evidence, now time.Time) Fate {
 	pod := e.Pod
 	switch {
@@ -95,8 +105,15 @@ func Classify(e Evidence, now time.Time) Fate {
 		return Fate{State: Lost, Cause: Deleted}
 	case pod.Status.Phase == corev1.PodFailed:
 		return Fate{State: Lost, Cause: Failed}
-	case pod.Status.Phase == corev1.PodSucceeded:
+	case pod.Status.Phase == corev1.PodSucceeded && cutShort(pod):
+		return Fate{State: Lost, Cause: Evicted}
+	}
+	progress := progressOf(pod, e.Template)
+	switch {
+	case pod.Status.Phase == corev1.PodSucceeded, progress == done:
 		return Fate{State: Finished}
+	case progress == broken:
+		return Fate{State: Lost, Cause: Failed}
 	case pod.Spec.NodeName == "":
 		return Fate{State: Starting}
 	case e.Node.Gone:
@@ -113,6 +130,8 @@ func Classify(e Evidence, now time.Time) Fate {
 	switch {
 	case Restarts(pod) > e.Record.Restarts && (!ready || !e.Forgiving):
 		return Fate{State: Restarted, Cause: Restart}
+	case progress == partlyDone && restReady(pod):
+		return Fate{State: Finished, Partly: true}
 	case ready:
 		return Fate{State: Ready}
 	case pod.Status.Phase == corev1.PodRunning:
@@ -174,7 +193,8 @@ func Stuck(pod *corev1.Pod) (reason, message string) {
 // Describe says how a pod failed: by the container that ended last, or else by the pod's own reason or the cause.
 func Describe(name string, pod *corev1.Pod, cause string, now time.Time) *work.Failure {
 	failure := &work.Failure{At: work.MillisOf(now), Pod: name, Reason: cause}
-	if pod == nil || cause != string(Failed) && cause != string(Restart) {
+	inPart := pod != nil && cause == CauseFinished && pod.Status.Phase != corev1.PodSucceeded
+	if pod == nil || cause != string(Failed) && cause != string(Restart) && !inPart {
 		return failure
 	}
 	var last *corev1.ContainerStateTerminated
@@ -182,7 +202,7 @@ func Describe(name string, pod *corev1.Pod, cause string, now time.Time) *work.F
 		for i := range statuses {
 			status := &statuses[i]
 			ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-			if ended == nil || ended.ExitCode == 0 && status.RestartCount == 0 {
+			if ended == nil || ended.ExitCode == 0 && status.RestartCount == 0 && !inPart {
 				continue
 			}
 			if last == nil || last.FinishedAt.Before(&ended.FinishedAt) {

@@ -64,7 +64,7 @@ func Recover(w *World, v *View, senior bool) Decision {
 		return Decision{Record: v.Record}
 	}
 	d := decider{w: w, v: v, rules: &w.Share.Spec.Recovery, Decision: Decision{Record: observe(v, w.Now)}}
-	if v.Record.Holder != nil && all(v.Pods, func(p Pod) bool { return p.State == Finished }) {
+	if v.Record.Holder != nil && all(v.Pods, func(p Pod) bool { return p.State == Finished && !p.Partly }) {
 		d.Outcome = Complete
 		return d.Decision
 	}

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -23,7 +24,9 @@ type World struct {
 	Nodes map[string]Node
 	// Gone holds recorded pods whose absence the API server has confirmed.
 	Gone sets.Set[types.UID]
-	Now  time.Time
+	// Overruled holds the Fate of pods that seem to have finished, but whose Events say otherwise or could not be read.
+	Overruled map[types.UID]Fate
+	Now       time.Time
 }
 
 // Current returns the layout of new replicas.
@@ -40,6 +43,8 @@ type View struct {
 	Available, Whole bool
 	// Cordoned and Stranded are set when any pod is on a node that is cordoned, or NotReady.
 	Cordoned, Stranded bool
+	// Bar is the taint of one of those cordoned nodes.
+	Bar work.Taint
 }
 
 // Pod is the state of one place.
@@ -100,7 +105,12 @@ func (w *World) View(record *work.Replica) View {
 		if pod.Scheduled() {
 			evidence.Node = w.Nodes[pod.Object.Spec.NodeName]
 		}
-		pod.Fate = Classify(evidence, w.Now)
+		if v.Layout != nil {
+			evidence.Template = v.Layout.Places[i].Template
+		}
+		if pod.Fate = Classify(evidence, w.Now); pod.State == Finished {
+			pod.Fate = cmp.Or(w.Overruled[pod.Object.UID], pod.Fate)
+		}
 		if pod.Object != nil && record.Pods[i].UID == "" && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
 			// The pod was made for a plan that never reached the Ledger.
 			pod.Fate = Fate{State: Lost, Cause: Deleted}
@@ -109,7 +119,9 @@ func (w *World) View(record *work.Replica) View {
 			pod.Fate = Fate{State: Lost, Cause: Deleted}
 		}
 		v.Whole = v.Whole && pod.State == Ready
-		v.Cordoned = v.Cordoned || evidence.Node.Cordoned
+		if evidence.Node.Cordoned {
+			v.Cordoned, v.Bar = true, cmp.Or(v.Bar, evidence.Node.Bar)
+		}
 		v.Stranded = v.Stranded || pod.Stranded
 	}
 	v.Available = v.Whole || v.available()

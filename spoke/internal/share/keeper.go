@@ -96,7 +96,7 @@ func (k *Keeper) keep(ctx context.Context, share *work.Share, store *ledger.Stor
 	if s == nil || s.unsettled {
 		return time.Time{}, confirmErr
 	}
-	confirmErr = errors.Join(confirmErr, k.confirmUnnamed(ctx, s))
+	confirmErr = errors.Join(confirmErr, k.confirmUnnamed(ctx, s), s.readEvictions(ctx, k.member.Client))
 
 	p := decide(s)
 	if ledgerErr == nil {

@@ -133,17 +133,16 @@ func (e *entry) idle() bool {
 	return !e.dropped && (e.Record.State == work.Idle || e.Record.State == work.Cleaning)
 }
 
-// leaving reports whether an idle replica is to be replaced for being on a cordoned node. One that tolerates the
-// cordon is not, or its replacement could land on the same node again and again.
+// leaving reports whether an idle replica is to be replaced for being on a cordoned node. It is not if nothing keeps
+// its replacement off that node, where it could land again and again.
 func (e *entry) leaving() bool {
-	return e.Cordoned && (e.Layout == nil || !slices.ContainsFunc(e.Layout.Places, ignoresCordon))
-}
-
-func ignoresCordon(place revision.Place) bool {
-	spec := &place.Template.Spec
-	return spec.NodeName != "" || slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Key == "" || t.Key == corev1.TaintNodeUnschedulable) && (t.Effect == "" || t.Effect == corev1.TaintEffectNoSchedule)
-	})
+	ignoresBar := func(place revision.Place) bool {
+		spec := &place.Template.Spec
+		return spec.NodeName != "" || slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
+			return (t.Key == "" || t.Key == e.Bar.Key) && (t.Effect == "" || t.Effect == e.Bar.Effect)
+		})
+	}
+	return e.Bar.Key != "" && (e.Layout == nil || !slices.ContainsFunc(e.Layout.Places, ignoresBar))
 }
 
 func (p *plan) scale() {

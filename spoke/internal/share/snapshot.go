@@ -49,6 +49,8 @@ type memory struct {
 	blindSerial int64
 	// unstored holds revisions that the API server has confirmed the Share does not store.
 	unstored sets.Set[string]
+	// notEvicted holds the finished pods whose Events have been read, and show no eviction.
+	notEvicted sets.Set[types.UID]
 }
 
 // unrecorded returns the serials of the replicas that have pods and are not in the Ledger, though never removed from it:
