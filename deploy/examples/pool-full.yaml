@@ -15,7 +15,7 @@ spec:
       containers:
         - name: runner
           image: busybox:1.37
-          command: [sleep, infinity]
+          command: [sh, -c, "trap exit TERM; sleep infinity & wait"]
           resources:
             requests: {cpu: 250m, memory: 128Mi}
   recovery: {policy: GroupRecreate, gracePeriod: 20s, timeout: 5m, startupTimeout: 15m}

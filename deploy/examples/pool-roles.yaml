@@ -14,15 +14,15 @@ spec:
       workers: 1
       template:
         spec:
-          containers: [{name: entry, image: "busybox:1.37", command: [sleep, infinity]}]
+          containers: [{name: entry, image: "busybox:1.37", command: [sh, -c, "trap exit TERM; sleep infinity & wait"]}]
       workerTemplate:
         spec:
-          containers: [{name: worker, image: "busybox:1.37", command: [sleep, infinity]}]
+          containers: [{name: worker, image: "busybox:1.37", command: [sh, -c, "trap exit TERM; sleep infinity & wait"]}]
     - name: gateway
       startsAfter: [engine]
       template:
         spec:
-          containers: [{name: gateway, image: "busybox:1.37", command: [sleep, infinity]}]
+          containers: [{name: gateway, image: "busybox:1.37", command: [sh, -c, "trap exit TERM; sleep infinity & wait"]}]
   overrides:
     - role: engine
       selector: {matchLabels: {site: cloud}}

@@ -10,6 +10,6 @@ spec:
       containers:
         - name: main
           image: busybox:1.37
-          command: [sleep, infinity]
+          command: [sh, -c, "trap exit TERM; sleep infinity & wait"]
           resources:
             requests: {cpu: 100m, memory: 64Mi}
