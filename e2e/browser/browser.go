@@ -46,7 +46,8 @@ func Find(t testing.TB) string {
 	if path := os.Getenv("ATOLL_CHROMIUM"); path != "" {
 		return path
 	}
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
+	// On GitHub's Ubuntu runners only Chrome has a usable sandbox.
+	for _, name := range []string{"google-chrome", "chromium", "chromium-browser"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
