@@ -13,6 +13,19 @@ kubernetes_version=1.34.3
 workload_image=localhost/atoll-e2e:dev
 workload_command='["/bin/sh","-c","trap exit TERM; sleep 2147483647 & wait"]'
 
+# Where the manual's commands find the image.
+manual_repository=registry.example.com/atoll
+
+# on CLUSTER COMMAND... runs a command with that cluster's kubeconfig, which is in $dir.
+# shellcheck disable=SC2154
+on() { KUBECONFIG=$dir/$1.kubeconfig "${@:2}"; }
+
+# The hub's address on the network that kind's clusters share, since a member whose nodes have failed has no DNS.
+# shellcheck disable=SC2154
+hub_server() {
+  echo "https://$(on hub "$kubectl" get nodes --output 'jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}'):6443"
+}
+
 say() { echo "==> $*" >&2; }
 
 fail() {

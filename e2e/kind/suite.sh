@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Creates the clusters, installs Atoll, runs a compiled test binary against them, and deletes them.
-# Usage: suite.sh FOLDER TEST_BINARY [TEST_FLAG...]
+# Creates the clusters, installs Atoll, runs the test binaries in FOLDER against them, and deletes them.
+# Usage: suite.sh FOLDER [TEST_FLAG...]
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 . "$here/settings.sh"
@@ -21,8 +21,15 @@ trap finish EXIT
 
 rm -rf "$dir/logs"
 "$here/clusters.sh" create "$dir"
+export ATOLL_E2E_KUBECONFIGS=$dir ATOLL_E2E_DRIVER=kind ATOLL_E2E_IMAGE=$workload_image ATOLL_BINARY=$checkout/bin/atoll
+if [ "${OCM:-}" = 1 ]; then
+  export ATOLL_E2E_CLUSTER_SET=global
+  "$here/ocm.sh" "$dir"
+  say "Installing, upgrading and uninstalling by the manual"
+  tools=$(dirname "$("$checkout/hack/tool.sh" helm)"):$(dirname "$("$checkout/bin/atoll-fleet" fetch kubectl)")
+  (cd "$checkout/e2e/ocm" && PATH=$tools:$PATH "$dir/ocm.test" "${@:2}")
+fi
 "$here/install.sh" "$dir"
-if [ "${OCM:-}" = 1 ]; then export ATOLL_E2E_CLUSTER_SET=global; fi
 say "Running the scenarios"
 cd "$checkout/e2e/scenarios"
-ATOLL_E2E_KUBECONFIGS=$dir ATOLL_E2E_DRIVER=kind ATOLL_E2E_IMAGE=$workload_image ATOLL_BINARY=$checkout/bin/atoll "${@:2}"
+"$dir/scenarios.test" "${@:2}"

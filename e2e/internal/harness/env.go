@@ -47,6 +47,11 @@ func Exclusive(t *testing.T) *Env {
 	return start(t, true)
 }
 
+// BeforeInstall starts a scenario that installs Atoll itself, and makes and removes its own namespace.
+func BeforeInstall(t *testing.T, namespace string) *Env {
+	return &Env{T: t, Ctx: context.WithoutCancel(t.Context()), Hub: suite.hub, Members: suite.members, exclusive: true, Namespace: namespace}
+}
+
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 func start(t *testing.T, exclusive bool) *Env {
