@@ -74,7 +74,7 @@ func assess(e *evidence) assessment {
 		return a.fade(e)
 	}
 
-	a.Obstacle = cluster.NewObstacle(first.Reason, first.Message+": "+remedy(first.Reason), e.Replicas-stuck)
+	a.Obstacle = cluster.NewObstacle(first.Reason, first.Message+": "+first.remedy(), e.Replicas-stuck)
 	if e.RollingOut && (first.Reason != atoll.ReasonUnschedulable || !afterLoss) {
 		// Giving up replicas would let the rollout take down more of those that work.
 		a.Obstacle.Ceiling = nil
@@ -145,19 +145,4 @@ func (a assessment) fade(e *evidence) assessment {
 		a.Obstacle = cluster.NewObstacle(setback.Reason, setback.Message, max(started, int(*setback.Ceiling)))
 	}
 	return a
-}
-
-func remedy(reason string) string {
-	switch reason {
-	case atoll.ReasonUnschedulable:
-		return "add nodes, or lower the template's requests"
-	case atoll.ReasonQuotaExceeded:
-		return "raise the namespace's ResourceQuota on this member"
-	case atoll.ReasonImagePullFailed:
-		return "check the image's name and this member's access to its registry"
-	case atoll.ReasonMissingDependency:
-		return "create it in the Pool's namespace on this member"
-	default:
-		return "change the template, or the member's policy"
-	}
 }

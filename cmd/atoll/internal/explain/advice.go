@@ -32,7 +32,7 @@ var shareAdvice = map[string]string{
 	atoll.ReasonQuotaExceeded:        "On {members}, raise the quota: kubectl -n {namespace} describe resourcequota",
 	atoll.ReasonPodRefused:           "Change the template, or the policy that refuses its pods on {members}.",
 	atoll.ReasonImagePullFailed:      "Check the image's name, and that {members} may pull it.",
-	atoll.ReasonMissingDependency:    "Create what the template names in namespace {namespace} on {members}.",
+	atoll.ReasonMissingDependency:    "On {members}, create what the message names: in namespace {namespace}, unless it is a RuntimeClass or a PriorityClass.",
 	atoll.ReasonLedgerUnavailable:    "Run atoll doctor on {members}, and read the agent's log.",
 }
 

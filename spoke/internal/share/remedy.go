@@ -1,0 +1,29 @@
+package share
+
+import (
+	"strings"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+)
+
+// remedies are by reason, and by words in the message of the scheduler, the kubelet or the API server. The first that fits applies.
+var remedies = []struct{ reason, says, remedy string }{
+	{atoll.ReasonUnschedulable, `persistentvolumeclaim "`, "create that PersistentVolumeClaim in the Pool's namespace on this member"},
+	{atoll.ReasonUnschedulable, "PersistentVolumeClaims", "check the volume's StorageClass and its provisioner on this member"},
+	{atoll.ReasonUnschedulable, "free ports", "take the hostPort out of the template, or add a node for each replica"},
+	{atoll.ReasonUnschedulable, "", "add nodes, or lower the template's requests"},
+	{atoll.ReasonQuotaExceeded, "", "raise the namespace's ResourceQuota on this member"},
+	{atoll.ReasonImagePullFailed, "", "check the image's name and this member's access to its registry"},
+	{atoll.ReasonMissingDependency, "RuntimeClass", "install that runtime and its RuntimeClass on this member, or keep the Pool off it"},
+	{atoll.ReasonMissingDependency, "PriorityClass", "create that PriorityClass on this member"},
+	{atoll.ReasonMissingDependency, "", "create it in the Pool's namespace on this member"},
+}
+
+func (h hindrance) remedy() string {
+	for _, r := range remedies {
+		if r.reason == h.Reason && strings.Contains(h.Message, r.says) {
+			return r.remedy
+		}
+	}
+	return "change the template, or the member's policy"
+}
