@@ -174,6 +174,8 @@ func testBadInput(t *testing.T, c client.Client) {
 		{"Pool", pod + "replicas: 5, maxReplicas: 4", "spec.maxReplicas"},
 		{"Pool", pod + "maxReplicas: 9, buffer: {min: 3, max: 2}", "spec.buffer.min"},
 		{"Pool", pod + "maxReplicas: 9, buffer: {scaleDownDelay: 1d}", "spec.buffer.scaleDownDelay"},
+		{"Pool", pod + "claimRetention: 0s", "spec.claimRetention"},
+		{"Pool", pod + "claimRetention: 1d", "spec.claimRetention"},
 		{"Pool", pod + "roles: [{name: a, template: {}}]", "spec.roles: Forbidden"},
 		{"Pool", "roles: []", "spec.roles"},
 		{"Pool", "roles: [" + seventeenRoles + "]", "spec.roles: Too many"},

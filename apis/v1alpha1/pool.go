@@ -79,6 +79,12 @@ type PoolSpec struct {
 	// +kubebuilder:default=Delete
 	// +optional
 	Recycle RecyclePolicy `json:"recycle,omitempty"`
+	// ClaimRetention is how long a Claim of this Pool stays after it has ended. Left out, it is an hour.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$') && duration(self) >= duration('1s') && duration(self) < duration('100000h')",message="must be a duration of at least 1s, in ms, s, m or h, such as 90s or 24h"
+	// +optional
+	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
 	// Recovery says how a member repairs a replica.
 	// +kubebuilder:default={}
 	// +optional

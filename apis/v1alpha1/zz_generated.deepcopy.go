@@ -676,6 +676,11 @@ func (in *PoolSpec) DeepCopyInto(out *PoolSpec) {
 			(*in)[i].DeepCopyInto(&(*out)[i])
 		}
 	}
+	if in.ClaimRetention != nil {
+		in, out := &in.ClaimRetention, &out.ClaimRetention
+		*out = new(v1.Duration)
+		**out = **in
+	}
 	in.Recovery.DeepCopyInto(&out.Recovery)
 	in.Placement.DeepCopyInto(&out.Placement)
 	in.Failover.DeepCopyInto(&out.Failover)

@@ -8,6 +8,7 @@ spec:
   maxReplicas: 300
   buffer: {min: 4, max: 40, percent: 20, scaleDownDelay: 5m}
   recycle: Reuse
+  claimRetention: 5m
   template:
     metadata:
       labels: {app: ci-runner}

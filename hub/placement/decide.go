@@ -204,6 +204,9 @@ func commonOrder(pool *atoll.Pool) work.Order {
 			ClaimGracePeriod: storable(f.GetClaimGracePeriod()),
 		},
 	}
+	if retention := pool.Spec.ClaimRetention; retention != nil {
+		order.ClaimRetention = storable(retention.Duration)
+	}
 	if r.StartupTimeout != nil {
 		order.Recovery.StartupTimeout = storable(r.StartupTimeout.Duration)
 	}

@@ -22,8 +22,8 @@ import (
 	"github.com/atoll-dev/atoll/pkg/names"
 )
 
-// Retention is how long a Claim stays after it has ended.
-const Retention = time.Hour
+// defaultRetention is how long a Claim stays after it has ended, unless its Pool says otherwise.
+const defaultRetention = time.Hour
 
 // Why is a reason of the Ready condition, and its message.
 type Why struct {
@@ -175,9 +175,10 @@ func bindDeadline(claim *atoll.Claim) time.Time {
 }
 
 // Deadline returns when a Claim with this status must next be looked at: to time out, to expire or to be deleted.
-func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus) time.Time {
+// The retention is its Pool's, or nil.
+func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus, retention *metav1.Duration) time.Time {
 	if s.Phase.Final() {
-		return ptr.Deref(s.FinishedAt, claim.CreationTimestamp).Add(Retention)
+		return ptr.Deref(s.FinishedAt, claim.CreationTimestamp).Add(ptr.Deref(retention, metav1.Duration{Duration: defaultRetention}).Duration)
 	}
 	var at time.Time
 	if s.Phase == "" || s.Phase == atoll.ClaimPending {
@@ -190,8 +191,8 @@ func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus) time.Time {
 }
 
 // Due reports whether a Claim's Deadline has come.
-func Due(claim *atoll.Claim, now time.Time) bool {
-	at := Deadline(claim, &claim.Status)
+func Due(claim *atoll.Claim, retention *metav1.Duration, now time.Time) bool {
+	at := Deadline(claim, &claim.Status, retention)
 	return !at.IsZero() && !now.Before(at)
 }
 

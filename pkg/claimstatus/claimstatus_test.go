@@ -94,8 +94,8 @@ func TestNext(t *testing.T) {
 			if diff := cmp.Diff(tc.want, result{s.Phase, s.Conditions[0].Reason, s.BoundReplicas, s.LostReplicas, s.CompletedReplicas}); diff != "" {
 				t.Error(diff)
 			}
-			if s.Phase.Final() && !Deadline(claim, s).Equal(s.FinishedAt.Add(time.Hour)) {
-				t.Errorf("it is deleted at %s, not an hour after it ended", Deadline(claim, s))
+			if s.Phase.Final() && !Deadline(claim, s, nil).Equal(s.FinishedAt.Add(time.Hour)) {
+				t.Errorf("it is deleted at %s, not an hour after it ended", Deadline(claim, s, nil))
 			}
 		})
 	}

@@ -64,6 +64,9 @@ type Order struct {
 	// Recycle is the Pool's.
 	// +optional
 	Recycle atoll.RecyclePolicy `json:"recycle,omitempty"`
+	// ClaimRetention is the Pool's.
+	// +optional
+	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
 	// Recovery is the Pool's.
 	// +optional
 	Recovery atoll.Recovery `json:"recovery,omitzero"`

@@ -6,10 +6,11 @@ import (
 )
 
 // Share is the agent's copy of a PoolShard, which lets it work while the hub is away. It owns the share's pods,
-// Services and Ledger.
+// Services and Ledger. It has a scale because a PodDisruptionBudget asks a pod's owner how many there should be.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
+// +kubebuilder:subresource:scale:specpath=.spec.pods,statuspath=.status.pods
 // +kubebuilder:printcolumn:name=Pool,type=string,JSONPath=.spec.pool.name
 // +kubebuilder:printcolumn:name=Replicas,type=integer,JSONPath=.spec.replicas
 // +kubebuilder:printcolumn:name=Revision,type=string,JSONPath=.spec.revision.hash
@@ -40,6 +41,10 @@ type ShareSpec struct {
 	Order `json:",inline"`
 	// Shard is the PoolShard that it came from.
 	Shard ShardRef `json:"shard"`
+	// Pods is how many pods the replicas have between them.
+	// +kubebuilder:default=0
+	// +optional
+	Pods int32 `json:"pods,omitempty"`
 	// Previous are earlier revisions that groups still run, so that their pods can be refilled.
 	// +listType=atomic
 	// +optional

@@ -7,6 +7,7 @@ package v1alpha1
 import (
 	apisv1alpha1 "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -478,6 +479,11 @@ func (in *Order) DeepCopyInto(out *Order) {
 	*out = *in
 	out.Pool = in.Pool
 	in.Revision.DeepCopyInto(&out.Revision)
+	if in.ClaimRetention != nil {
+		in, out := &in.ClaimRetention, &out.ClaimRetention
+		*out = new(metav1.Duration)
+		**out = **in
+	}
 	in.Recovery.DeepCopyInto(&out.Recovery)
 	in.Failover.DeepCopyInto(&out.Failover)
 	out.Budget = in.Budget

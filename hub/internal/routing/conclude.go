@@ -21,7 +21,7 @@ func (r *router) conclude(c *hubClaim) action {
 	if status.Source = c.source(); status.Phase.Final() {
 		status.Source = atoll.ClaimSource{UID: c.pool, Epoch: c.epoch + 1}
 	}
-	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status))
+	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status, r.retention()))
 
 	// A Claim's first routes are made ahead of its record, and need none until they change.
 	ahead := old.Source.Epoch == 0 && status.Source.Epoch == firstEpoch && !status.Phase.Final()

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -87,12 +88,12 @@ func decide(s snapshot) plan {
 	}
 	var line []*hubClaim
 	for _, c := range join(s.claims, s.routes) {
-		if at := claimstatus.Deadline(c.Claim, &c.Status); !at.IsZero() {
+		if at := claimstatus.Deadline(c.Claim, &c.Status, r.retention()); !at.IsZero() {
 			r.passed(at)
 		}
 		switch {
 		case c.Status.Phase.Final():
-			r.add(action{claim: c.Claim, withdraw: c.stored, expired: claimstatus.Due(c.Claim, r.now) && c.DeletionTimestamp == nil, cause: "its Claim has ended"})
+			r.add(action{claim: c.Claim, withdraw: c.stored, expired: claimstatus.Due(c.Claim, r.retention(), r.now) && c.DeletionTimestamp == nil, cause: "its Claim has ended"})
 		case !r.settled(c) && !r.inDoubt(c):
 			r.open(c)
 			line = append(line, c)
@@ -110,6 +111,13 @@ func decide(s snapshot) plan {
 	return r.plan
 }
 
+func (s *snapshot) retention() *metav1.Duration {
+	if s.pool == nil {
+		return nil
+	}
+	return s.pool.Spec.ClaimRetention
+}
+
 func (r *router) add(a action) {
 	if a.status != nil || len(a.write)+len(a.withdraw) > 0 || a.expired {
 		r.actions = append(r.actions, a)
@@ -120,7 +128,7 @@ func (r *router) add(a action) {
 func (r *router) settled(c *hubClaim) bool {
 	status := &c.Status
 	if status.Phase != atoll.ClaimBound || status.ObservedGeneration != c.Generation ||
-		len(c.stored) != len(status.Source.Routes) || claimstatus.Due(c.Claim, r.now) {
+		len(c.stored) != len(status.Source.Routes) || claimstatus.Due(c.Claim, r.retention(), r.now) {
 		return false
 	}
 	for i := range status.Source.Routes {

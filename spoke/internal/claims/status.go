@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -17,18 +18,22 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 )
 
-// answerClaim writes the status of a Claim made on the member, and deletes it an hour after it has ended.
+// answerClaim writes the status of a Claim made on the member, and deletes it some time after it has ended.
 func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, error) {
 	m, obj := s.member, s.member.Claims.Get(key)
 	if obj == nil {
 		return time.Time{}, nil
 	}
-	due := claimstatus.Due(obj, m.Env.Clock.Now())
+	var retention *metav1.Duration
+	if share := shareFor(obj, m.SharesOfPool.Get(cluster.PoolKey(key.Namespace, obj.Spec.Pool))); share != nil {
+		retention = share.Spec.ClaimRetention
+	}
+	due := claimstatus.Due(obj, retention, m.Env.Clock.Now())
 	if obj.Status.Phase.Final() {
 		if due && obj.DeletionTimestamp == nil {
 			return time.Time{}, control.Wrap(m.Claims.Remove(ctx, obj), "delete the ended Claim %s", key.Name)
 		}
-		return claimstatus.Deadline(obj, &obj.Status), nil
+		return claimstatus.Deadline(obj, &obj.Status, retention), nil
 	}
 
 	var share *work.Share
@@ -56,7 +61,7 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 		a, err = s.answerFrom(ctx, share, ptr.To(local(obj)), source.Epoch)
 	}
 	if a.premature && !due {
-		return claimstatus.Deadline(obj, &obj.Status), err
+		return claimstatus.Deadline(obj, &obj.Status, retention), err
 	}
 
 	status := claimstatus.Next(obj, a.Holding, m.Env.Clock.Now())
@@ -64,7 +69,7 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 		status.Source.Epoch = a.term
 		err = errors.Join(err, control.Wrap(m.Claims.SaveStatus(ctx, claimstatus.With(obj, &status)), "write the status of Claim %s", key.Name))
 	}
-	return claimstatus.Deadline(obj, &status), err
+	return claimstatus.Deadline(obj, &status, retention), err
 }
 
 // answerRoute writes the status of a route from the hub.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -133,11 +134,12 @@ func (s *Server) shareChanged(old, cur *work.Share) {
 		return
 	}
 	share := cmp.Or(cur, old)
-	if !cluster.Replaced(old, cur) && cluster.Precedence(old, cur) == 0 && cur.DeletionTimestamp == nil {
+	if !cluster.Replaced(old, cur) && cluster.Precedence(old, cur) == 0 && cur.DeletionTimestamp == nil &&
+		ptr.Equal(old.Spec.ClaimRetention, cur.Spec.ClaimRetention) {
 		s.wakeDeciders(share)
 		return
 	}
-	// Which share serves a Claim may have changed.
+	// Which share serves a Claim may have changed, or how long an ended one stays.
 	for _, sibling := range s.member.Siblings(share) {
 		s.wakeDeciders(sibling)
 	}

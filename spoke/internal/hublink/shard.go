@@ -186,6 +186,15 @@ const maxStoredTemplates = 768 << 10
 
 // nextSpec returns what a Share should say, given its PoolShard and the earlier revisions that no replica uses.
 func nextSpec(shard *work.PoolShard, share *work.Share, unused sets.Set[string]) work.ShareSpec {
+	spec := nextOrder(shard, share, unused)
+	spec.Pods = 0
+	for _, role := range spec.Revision.Roles {
+		spec.Pods += spec.Replicas * role.GetInstances() * (1 + role.Workers)
+	}
+	return spec
+}
+
+func nextOrder(shard *work.PoolShard, share *work.Share, unused sets.Set[string]) work.ShareSpec {
 	spec := *share.Spec.DeepCopy()
 	spec.Closing = spec.Closing || shard.DeletionTimestamp != nil
 	if shard.Spec.Removes != "" {

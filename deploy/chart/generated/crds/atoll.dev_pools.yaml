@@ -109,6 +109,16 @@ spec:
                 - fieldPath: .min
                   message: must not be above max
                   rule: '!has(self.max) || !has(self.min) || self.min <= self.max'
+              claimRetention:
+                description: ClaimRetention is how long a Claim of this Pool stays
+                  after it has ended. Left out, it is an hour.
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, in ms, s, m or h, such
+                    as 90s or 24h
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                    && duration(self) >= duration('1s') && duration(self) < duration('100000h')
               failover:
                 default: {}
                 description: Failover says when replicas leave a failing member, and

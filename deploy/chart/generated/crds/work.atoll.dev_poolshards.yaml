@@ -127,6 +127,9 @@ spec:
                     format: int32
                     type: integer
                 type: object
+              claimRetention:
+                description: ClaimRetention is the Pool's.
+                type: string
               elastic:
                 description: Elastic says that the member adds nodes, so that unschedulable
                   pods are given longer.

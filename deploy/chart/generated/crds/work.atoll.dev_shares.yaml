@@ -35,7 +35,7 @@ spec:
       openAPIV3Schema:
         description: |-
           Share is the agent's copy of a PoolShard, which lets it work while the hub is away. It owns the share's pods,
-          Services and Ledger.
+          Services and Ledger. It has a scale because a PodDisruptionBudget asks a pod's owner how many there should be.
         properties:
           apiVersion:
             description: |-
@@ -121,6 +121,9 @@ spec:
                     format: int32
                     type: integer
                 type: object
+              claimRetention:
+                description: ClaimRetention is the Pool's.
+                type: string
               closing:
                 description: Closing records that a tombstone was seen. Idle replicas
                   go, and the Share goes with its last Claim.
@@ -212,6 +215,11 @@ spec:
                 description: Overfull says that an evicted replica would not be replaced
                   here, which rules preemption out.
                 type: boolean
+              pods:
+                default: 0
+                description: Pods is how many pods the replicas have between them.
+                format: int32
+                type: integer
               pool:
                 description: Pool is the Pool on the hub.
                 properties:
@@ -565,4 +573,7 @@ spec:
     served: true
     storage: true
     subresources:
+      scale:
+        specReplicasPath: .spec.pods
+        statusReplicasPath: .status.pods
       status: {}
