@@ -39,6 +39,7 @@ func TestMain(m *testing.M) { os.Exit(h.Main(m)) }
 func TestAddOnInstallsDetachesAndUninstalls(t *testing.T) {
 	e := h.BeforeInstall(t, namespace)
 	install(e, checkout, "dev")
+	startPool(e, checkout)
 	shell(e, e.Hub, checkout, "kubectl wait managedclusteraddons --all --all-namespaces --for condition=Available --timeout 5m")
 	expectPromptStop(e, e.Bind(e.Hub, "first", pool, 1))
 	detach(e, e.Members[1])
@@ -54,6 +55,7 @@ func TestAddOnUpgradeTouchesNoPod(t *testing.T) {
 		e, version := h.BeforeInstall(t, namespace), filepath.Base(release)
 		install(e, release, version)
 		waitAgents(e, version)
+		startPool(e, release)
 		claims := map[*h.Cluster]*atoll.Claim{}
 		for _, c := range e.Clusters() {
 			claims[c] = e.Bind(c, "held", pool, 2)
@@ -76,18 +78,21 @@ func TestAddOnUpgradeTouchesNoPod(t *testing.T) {
 	}
 }
 
-// install follows the manual with the chart and the examples in dir, and the image of a tag.
+// install follows the manual with the chart in dir, and the image of a tag.
 func install(e *h.Env, dir, tag string) {
 	e.T.Helper()
 	shell(e, e.Hub, dir, strings.Replace(fromManual(e, "install.md", "ocm.enabled=true"), "helm install", "helm install --set image.tag="+tag, 1))
+}
+
+// startPool follows the manual with the example in dir, and waits until the Pool is spread and no pod of it is stopping.
+func startPool(e *h.Env, dir string) {
+	e.T.Helper()
 	shell(e, e.Hub, dir, fromManual(e, "install.md", "kind: ManagedClusterSetBinding"))
-	e.Eventually("every cluster to be a Member", func() error {
-		var members atoll.MemberList
-		e.Must(e.Hub.List(e.Ctx, &members))
-		return h.Equal(len(members.Items), len(e.Members))
-	})
-	e.WaitFleetWhole()
-	e.WaitSpread(pool, slices.Repeat([]int{replicas / len(e.Members)}, len(e.Members))...)
+	share := replicas / len(e.Members)
+	e.WaitSpread(pool, slices.Repeat([]int{share}, len(e.Members))...)
+	for _, m := range e.Members {
+		e.Eventually("the pods that left "+m.Name+" to go", func() error { return h.Equal(len(e.Pods(m, pool)), share) })
+	}
 	e.WaitPoolReady(pool)
 }
 
@@ -103,7 +108,11 @@ func currentVersion(e *h.Env) string {
 func waitAgents(e *h.Env, version string) {
 	e.T.Helper()
 	for _, m := range e.Members {
-		e.Eventually("the agent of "+m.Name+" to be "+version, func() error { return h.Equal(e.GetMember(m).Status.AgentVersion, version) })
+		e.Eventually("the agent of "+m.Name+" to be "+version, func() error {
+			var member atoll.Member
+			err := e.Hub.Get(e.Ctx, client.ObjectKey{Name: m.Name}, &member)
+			return errors.Join(err, h.Equal(member.Status.AgentVersion, version))
+		})
 		shell(e, m, checkout, "kubectl rollout status --namespace atoll-system deployment/atoll-agent")
 	}
 }
