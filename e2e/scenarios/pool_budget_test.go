@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -23,7 +24,8 @@ func coverWithBudget(e *h.Env, m *h.Cluster, pool string, maxUnavailable intstr.
 	}}
 	e.Must(m.Create(e.Ctx, budget))
 	e.Eventually(fmt.Sprintf("the budget to expect %d pods and allow one to go", pods), func() error {
-		e.Must(m.Get(e.Ctx, e.Key(pool), budget))
+		// Kubernetes learns of a new CRD within 30 s, and looks at a budget that failed before then only once it changes.
+		h.Edit(e, m, budget, func(b *policyv1.PodDisruptionBudget) { b.Annotations = map[string]string{"asked": time.Now().String()} })
 		return h.Equal([]int32{budget.Status.ExpectedPods, budget.Status.DisruptionsAllowed}, []int32{pods, 1})
 	})
 }
