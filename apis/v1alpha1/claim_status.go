@@ -71,7 +71,7 @@ type ClaimStatus struct {
 	// LastLoss explains the latest rise of lostReplicas.
 	// +optional
 	LastLoss *Loss `json:"lastLoss,omitempty"`
-	// Conditions holds Ready, whose reason says why a Claim is not Bound.
+	// Conditions holds Ready, whose reason says why a Claim is not Bound, and MetadataApplied if podMetadata was refused.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

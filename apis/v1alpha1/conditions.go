@@ -12,6 +12,8 @@ const (
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is present on a Pool whose spec must be corrected, as kstatus expects.
 	ConditionStalled = "Stalled"
+	// ConditionMetadataApplied is present, and false, on a Claim whose podMetadata a member has refused.
+	ConditionMetadataApplied = "MetadataApplied"
 	// ConditionConnected is true on a Member whose agent renews its Lease.
 	ConditionConnected = "Connected"
 	// ConditionNodesReady is true on a Member that has nodes, all of them Ready.
@@ -36,6 +38,9 @@ const (
 	ReasonMemberUnreachable = "MemberUnreachable"
 	ReasonBindTimeout       = "BindTimeout"
 )
+
+// ReasonMetadataRefused is the reason of a Claim's MetadataApplied condition.
+const ReasonMetadataRefused = "MetadataRefused"
 
 // Reasons of a Pool's conditions. ReasonStarting and ReasonNoEligibleMember appear there too.
 const (

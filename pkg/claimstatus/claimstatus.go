@@ -41,6 +41,8 @@ type Holding struct {
 	Trouble Why
 	// Short says why the Claim holds less than it asks for, if it does.
 	Short Why
+	// Refusal is why a held pod lacks the Claim's podMetadata, if one does.
+	Refusal string
 	// Loss explains a replica or pod that is no longer held, if the cause is known.
 	Loss *atoll.Loss
 }
@@ -113,6 +115,15 @@ func Next(claim *atoll.Claim, h Holding, now time.Time) atoll.ClaimStatus {
 	}
 	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
 		Type: atoll.ConditionReady, Status: ready, Reason: why.Reason, Message: why.Message,
+		ObservedGeneration: claim.Generation, LastTransitionTime: metav1.NewTime(now),
+	})
+	if h.Refusal == "" {
+		meta.RemoveStatusCondition(&s.Conditions, atoll.ConditionMetadataApplied)
+		return s
+	}
+	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
+		Type: atoll.ConditionMetadataApplied, Status: metav1.ConditionFalse, Reason: atoll.ReasonMetadataRefused,
+		Message:            h.Refusal + "; make a new Claim with other podMetadata, or after changing the member's policy",
 		ObservedGeneration: claim.Generation, LastTransitionTime: metav1.NewTime(now),
 	})
 	return s

@@ -105,6 +105,10 @@ type ClaimRouteStatus struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	// +optional
 	Unavailable []string `json:"unavailable,omitempty"`
+	// Refusal is why a pod lacks the Claim's podMetadata.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
 	// LastLoss explains the latest loss on this route.
 	// +optional
 	LastLoss *atoll.Loss `json:"lastLoss,omitempty"`

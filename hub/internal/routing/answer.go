@@ -43,6 +43,7 @@ func (c *hubClaim) read(rt *route) {
 	}
 	rt.ask, rt.preempt = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt
 
+	c.Refusal = cmp.Or(c.Refusal, status.Refusal)
 	if len(status.Unavailable) > 0 {
 		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0]))
 	}

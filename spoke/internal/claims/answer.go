@@ -145,7 +145,8 @@ func read(w *replica.World, records []*work.Replica, c *claim, member string) ho
 		switch r.State {
 		case work.Held:
 			held++
-			if v := w.View(r); shown {
+			v := w.View(r)
+			if h.Refusal = cmp.Or(h.Refusal, refusal(&v)); shown {
 				h.keep(w, &v, c.Shown[i])
 			} else if v.Available && !repairing(&v) {
 				fresh = append(fresh, show(w, &v, atoll.BoundReplica{Name: name, Member: member}))

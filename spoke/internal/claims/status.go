@@ -108,7 +108,7 @@ func routeStatus(route *work.ClaimRoute, a *answer) work.ClaimRouteStatus {
 	_, loss := claimstatus.Losses(route.Status.Replicas, a.Holding)
 	status := work.ClaimRouteStatus{
 		ObservedGeneration: route.Generation, Term: route.Status.Term,
-		Replicas: a.Replicas, Unavailable: a.unavailable, LastLoss: cmp.Or(loss, route.Status.LastLoss),
+		Replicas: a.Replicas, Unavailable: a.unavailable, Refusal: a.Refusal, LastLoss: cmp.Or(loss, route.Status.LastLoss),
 		Completed: sets.List(sets.New(route.Status.Completed...).Insert(a.Completed...)),
 	}
 	if len(status.Replicas)+len(status.Completed) < int(route.Spec.Replicas) {

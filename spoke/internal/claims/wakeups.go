@@ -2,6 +2,7 @@ package claims
 
 import (
 	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -95,10 +96,11 @@ func (s *Server) podChanged(share *work.Share, pod, old, cur *corev1.Pod) {
 	if record == nil {
 		return
 	}
-	if record.Holder != nil && cluster.PodStateChanged(old, cur) {
+	if record.Holder != nil && (cluster.PodStateChanged(old, cur) || old.Annotations[work.AnnotationRefusal] != cur.Annotations[work.AnnotationRefusal]) {
 		s.wakeHolder(share, record.Holder)
 	}
-	if mismarked(record, pod) {
+	relabelled := old != nil && !maps.Equal(old.Labels, pod.Labels)
+	if mismarked(record, pod) || relabelled && damagedLabels(s.member.World(share), record, pod, s.finder(share)(record.Holder)) != nil {
 		s.nudge(share, s.marker)
 	}
 }

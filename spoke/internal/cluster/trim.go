@@ -34,9 +34,10 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 		return out
 	}
 	out.OwnerReferences = pod.OwnerReferences
-	out.Labels = only(pod.Labels, atoll.LabelRevision, atoll.LabelRole, work.LabelPublished)
+	out.Labels = only(pod.Labels, atoll.LabelPool, atoll.LabelReplica, atoll.LabelRevision, atoll.LabelRole, work.LabelPublished,
+		atoll.LabelClaim, atoll.LabelClaimUID)
 	out.Annotations = only(pod.Annotations, work.AnnotationPlace, work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations,
-		replica.DefaultContainer)
+		work.AnnotationRefusal, replica.DefaultContainer)
 	out.Spec.RestartPolicy = pod.Spec.RestartPolicy
 	if i := slices.IndexFunc(pod.Spec.Volumes, replica.SizeLimited); i >= 0 {
 		out.Spec.Volumes = []corev1.Volume{pod.Spec.Volumes[i]}

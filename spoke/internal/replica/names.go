@@ -3,6 +3,7 @@
 package replica
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -112,6 +113,15 @@ func IdleMetadata(template *corev1.PodTemplateSpec) (labels, annotations map[str
 	return labels, annotations
 }
 
+// OwnLabels yields the labels that Atoll gives the pod at a place of the named replica, whoever holds it.
+func OwnLabels(share *work.Share, layout *revision.Layout, replica string, place int) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		_ = yield(atoll.LabelPool, share.Spec.Pool.Name) && yield(atoll.LabelReplica, replica) &&
+			yield(atoll.LabelRole, layout.Roles[layout.Places[place].Role].Name) && yield(atoll.LabelRevision, layout.Revision.Hash) &&
+			layout.Revision.Grouped && yield(work.LabelPublished, "true")
+	}
+}
+
 // BuildPod returns the pod for a place in a replica.
 func BuildPod(share *work.Share, layout *revision.Layout, ref Ref) *corev1.Pod {
 	namer := NewNamer(share)
@@ -122,16 +132,12 @@ func BuildPod(share *work.Share, layout *revision.Layout, ref Ref) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: owned(share, namer.Pod(layout, ref)), Spec: *place.Template.Spec.DeepCopy()}
 	pod.Finalizers = slices.Clone(place.Template.Finalizers)
 	pod.Labels, pod.Annotations = IdleMetadata(place.Template)
-	pod.Labels[atoll.LabelPool] = share.Spec.Pool.Name
-	pod.Labels[atoll.LabelReplica] = name
-	pod.Labels[atoll.LabelRole] = role.Name
-	pod.Labels[atoll.LabelRevision] = layout.Revision.Hash
+	maps.Insert(pod.Labels, OwnLabels(share, layout, name, ref.Place))
 	pod.Annotations[work.AnnotationPlace] = ref.String()
 	if !layout.Revision.Grouped {
 		return pod
 	}
 
-	pod.Labels[work.LabelPublished] = "true"
 	pod.Spec.Hostname, pod.Spec.Subdomain = place.Hostname, name
 	service := name + "." + share.Namespace + ".svc"
 	env := []corev1.EnvVar{

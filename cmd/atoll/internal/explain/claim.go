@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -60,6 +61,9 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	next := steps{claim.Namespace, claim.Spec.Pool, []string{}}
 	for _, advice := range claimAdvice[e.Reason] {
 		next.add(advice)
+	}
+	if refused := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionMetadataApplied); refused != nil {
+		next.list = append(next.list, "Its pods lack its podMetadata: "+refused.Message)
 	}
 	if e.Phase == atoll.ClaimFailed || e.Phase == atoll.ClaimExpired {
 		next.add("The Claim has ended and holds nothing. Make a new one.")

@@ -281,7 +281,7 @@ spec:
                 type: integer
               conditions:
                 description: Conditions holds Ready, whose reason says why a Claim
-                  is not Bound.
+                  is not Bound, and MetadataApplied if podMetadata was refused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -225,6 +225,10 @@ spec:
                 - Unsatisfiable
                 - Preempting
                 type: string
+              refusal:
+                description: Refusal is why a pod lacks the Claim's podMetadata.
+                maxLength: 1024
+                type: string
               replicas:
                 description: Replicas are granted, in the order they were bound.
                 items:
