@@ -174,6 +174,8 @@ func testBadInput(t *testing.T, c client.Client) {
 		{"Pool", pod + "replicas: 5, maxReplicas: 4", "spec.maxReplicas"},
 		{"Pool", pod + "maxReplicas: 9, buffer: {min: 3, max: 2}", "spec.buffer.min"},
 		{"Pool", pod + "maxReplicas: 9, buffer: {scaleDownDelay: 1d}", "spec.buffer.scaleDownDelay"},
+		{"Pool", pod + "access: {ports: [{port: 0}]}", "spec.access.ports[0].port"},
+		{"Pool", pod + "access: {ports: [{port: 90, endPort: 80}]}", "spec.access.ports[0].endPort"},
 		{"Pool", pod + "claimRetention: 0s", "spec.claimRetention"},
 		{"Pool", pod + "claimRetention: 1d", "spec.claimRetention"},
 		{"Pool", pod + "roles: [{name: a, template: {}}]", "spec.roles: Forbidden"},
@@ -197,6 +199,7 @@ func testBadInput(t *testing.T, c client.Client) {
 		{"Pool", pod + "overrides: [{role: a}]", "spec.overrides[0].patch"},
 		{"Claim", "", "spec.pool"},
 		{"Claim", "pool: p, ttl: 1d", "spec.ttl"},
+		{"Claim", "pool: p, idleTimeout: 0s", "spec.idleTimeout"},
 		{"Claim", "pool: p, bindTimeout: 5", "spec.bindTimeout"},
 		{"Claim", "pool: p, replicas: 0", "spec.replicas"},
 		{"Claim", "pool: p, replicas: 2001", "spec.replicas"},
@@ -223,7 +226,7 @@ func testClaimChanges(t *testing.T, c client.Client) {
 	}
 	for _, spec := range []string{
 		"pool: q", "together: true", "priority: 1", "preemptionPolicy: PreemptLowerPriority", "onLoss: Fail",
-		"bindTimeout: 6m", "bindTimeout: null", "podMetadata: {labels: {a: b}}", "memberSelector: {matchLabels: {a: b}}",
+		"bindTimeout: 6m", "bindTimeout: null", "idleTimeout: 1m", "podMetadata: {labels: {a: b}}", "memberSelector: {matchLabels: {a: b}}",
 	} {
 		field, _, _ := strings.Cut(spec, ":")
 		wantRefusal(t, spec, change(spec), "spec."+field)

@@ -22,7 +22,7 @@ const (
 	ClaimCompleted ClaimPhase = "Completed"
 	// ClaimFailed ran out of bindTimeout, or lost a pod under onLoss Fail.
 	ClaimFailed ClaimPhase = "Failed"
-	// ClaimExpired ran out of ttl.
+	// ClaimExpired ran out of ttl or idleTimeout.
 	ClaimExpired ClaimPhase = "Expired"
 )
 

@@ -23,6 +23,9 @@ const (
 	LabelKubeconfig = "atoll.dev/kubeconfig"
 )
 
+// AnnotationLastTraffic, on a Claim with an idleTimeout, is when the gateway last noted traffic for it, in RFC 3339.
+const AnnotationLastTraffic = "atoll.dev/last-traffic"
+
 // KubeconfigKey is the key of the kubeconfig in a Secret labelled LabelKubeconfig.
 const KubeconfigKey = "kubeconfig"
 

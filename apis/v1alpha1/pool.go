@@ -85,6 +85,9 @@ type PoolSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$') && duration(self) >= duration('1s') && duration(self) < duration('100000h')",message="must be a duration of at least 1s, in ms, s, m or h, such as 90s or 24h"
 	// +optional
 	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
+	// Access says what a holder may do through the gateway. Left out, it may do nothing.
+	// +optional
+	Access *Access `json:"access,omitempty"`
 	// Recovery says how a member repairs a replica.
 	// +kubebuilder:default={}
 	// +optional

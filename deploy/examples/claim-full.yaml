@@ -13,6 +13,7 @@ spec:
   onLoss: Fail
   bindTimeout: 2m
   ttl: 4h
+  idleTimeout: 15m
   podMetadata:
     labels: {pipeline: release}
     annotations: {example.com/started-by: nightly}

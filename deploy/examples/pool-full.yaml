@@ -9,6 +9,10 @@ spec:
   buffer: {min: 4, max: 40, percent: 20, scaleDownDelay: 5m}
   recycle: Reuse
   claimRetention: 5m
+  access:
+    exec: true
+    logs: true
+    ports: [{port: 8080}, {port: 3000, endPort: 3999}]
   template:
     metadata:
       labels: {app: ci-runner}

@@ -5,6 +5,7 @@ metadata:
   name: sandboxes
 spec:
   replicas: 12
+  access: {exec: true, logs: true}
   template:
     spec:
       containers:

@@ -197,6 +197,7 @@ func commonOrder(pool *atoll.Pool) work.Order {
 	order := work.Order{
 		Pool:     work.PoolRef{Namespace: pool.Namespace, Name: pool.Name, UID: pool.UID},
 		Recycle:  cmp.Or(pool.Spec.Recycle, atoll.RecycleDelete),
+		Access:   pool.Spec.Access,
 		Recovery: atoll.Recovery{Policy: r.GetPolicy(), GracePeriod: storable(r.GetGracePeriod()), Timeout: storable(r.GetTimeout())},
 		Failover: atoll.Failover{
 			Disabled: f.Disabled, Failback: ptr.To(f.GetFailback()), FailbackAfter: storable(f.GetFailbackAfter()),

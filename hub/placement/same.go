@@ -17,7 +17,7 @@ func sameSpec(a, b *work.PoolShardSpec) bool {
 	return a.Replicas == b.Replicas && a.Placement == b.Placement && a.Removes == b.Removes && a.Pool == b.Pool &&
 		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && a.TogetherLimit == b.TogetherLimit && sameAllowance(a.Allowance, b.Allowance) &&
 		a.Exhausted == b.Exhausted && a.Overfull == b.Overfull && a.Evict == b.Evict && a.Elastic == b.Elastic && ptr.Equal(a.ClaimRetention, b.ClaimRetention) &&
-		sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
+		sameAccess(a.Access, b.Access) && sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
 		a.Revision.Hash == b.Revision.Hash && a.Revision.Grouped == b.Revision.Grouped && slices.EqualFunc(a.Revision.Roles, b.Revision.Roles, sameRole)
 }
 
@@ -26,6 +26,13 @@ func sameAllowance(a, b *work.Allowance) bool {
 		return a == b
 	}
 	return a.Replicas == b.Replicas && a.Epoch == b.Epoch && ptr.Equal(a.Cutoff, b.Cutoff) && slices.Equal(a.Yield, b.Yield)
+}
+
+func sameAccess(a, b *atoll.Access) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Exec == b.Exec && a.Logs == b.Logs && slices.Equal(a.Ports, b.Ports)
 }
 
 func sameRecovery(a, b *atoll.Recovery) bool {

@@ -137,7 +137,7 @@ func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (
 	if full {
 		why = h.Trouble
 	}
-	deadline := bindDeadline(claim)
+	deadline, idleAt := bindDeadline(claim), idleDeadline(claim, s)
 
 	switch {
 	case claim.Spec.OnLoss == atoll.OnLossFail && s.LastLoss != nil:
@@ -146,6 +146,8 @@ func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (
 		return atoll.ClaimCompleted, Why{atoll.ReasonCompleted, "the pods of every replica succeeded"}
 	case s.ExpiresAt != nil && !now.Before(s.ExpiresAt.Time):
 		return atoll.ClaimExpired, Why{atoll.ReasonExpired, "ttl ran out; raise it before it does to keep the replicas"}
+	case !idleAt.IsZero() && !now.Before(idleAt):
+		return atoll.ClaimExpired, Why{atoll.ReasonExpired, fmt.Sprintf("it had no traffic through the gateway for its idleTimeout of %s", claim.Spec.IdleTimeout.Duration)}
 	case full && why.Reason == "":
 		return atoll.ClaimBound, Why{Reason: atoll.ReasonBound}
 	case wasBound && !full && (s.LostReplicas > claim.Status.LostReplicas || shortSinceLoss(claim)):
@@ -185,13 +187,27 @@ func bindDeadline(claim *atoll.Claim) time.Time {
 	return claim.CreationTimestamp.Add(claim.Spec.BindTimeout.Duration + time.Second)
 }
 
+// idleDeadline counts from the last traffic, or from when the Claim last became or ceased to be Bound if that is later.
+// Nothing reaches a Pending Claim, so it has no such deadline.
+func idleDeadline(claim *atoll.Claim, s *atoll.ClaimStatus) time.Time {
+	if claim.Spec.IdleTimeout == nil || s.Phase != atoll.ClaimBound && s.Phase != atoll.ClaimDegraded {
+		return time.Time{}
+	}
+	ready := ptr.Deref(meta.FindStatusCondition(s.Conditions, atoll.ConditionReady), metav1.Condition{})
+	since := ready.LastTransitionTime.Truncate(time.Second).Add(time.Second) // It is stored in whole seconds.
+	if traffic, err := time.Parse(time.RFC3339, claim.Annotations[atoll.AnnotationLastTraffic]); err == nil && traffic.After(since) {
+		since = traffic
+	}
+	return since.Add(claim.Spec.IdleTimeout.Duration)
+}
+
 // Deadline returns when a Claim with this status must next be looked at: to time out, to expire or to be deleted.
 // The retention is its Pool's, or nil.
 func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus, retention *metav1.Duration) time.Time {
 	if s.Phase.Final() {
 		return ptr.Deref(s.FinishedAt, claim.CreationTimestamp).Add(ptr.Deref(retention, metav1.Duration{Duration: defaultRetention}).Duration)
 	}
-	var at time.Time
+	at := idleDeadline(claim, s)
 	if s.Phase == "" || s.Phase == atoll.ClaimPending {
 		at = bindDeadline(claim)
 	}

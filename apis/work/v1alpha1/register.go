@@ -1,7 +1,7 @@
 // Package v1alpha1 holds the kinds that the hub and the agents keep their work in. Users read them only to debug.
 //
 // PoolShard, ClaimRoute and MemberReport live on the hub, in the namespace named after their member. Share and Ledger
-// live on the member, in the Pool's namespace. Each field has one writer.
+// live on the member, in the Pool's namespace. AccessPoint lives on the hub, in no namespace. Each field has one writer.
 //
 // What an agent writes to the hub is bounded by the schema and holds only numbers and strings, so that no value can
 // stop the hub from decoding a list.
@@ -25,13 +25,16 @@ var GroupVersion = schema.GroupVersion{Group: "work.atoll.dev", Version: "v1alph
 func AddToScheme(s *runtime.Scheme) error {
 	s.AddKnownTypes(GroupVersion,
 		&PoolShard{}, &PoolShardList{}, &ClaimRoute{}, &ClaimRouteList{}, &MemberReport{}, &MemberReportList{},
-		&Share{}, &ShareList{}, &Ledger{}, &LedgerList{})
+		&Share{}, &ShareList{}, &Ledger{}, &LedgerList{}, &AccessPoint{}, &AccessPointList{})
 	metav1.AddToGroupVersion(s, GroupVersion)
 	return nil
 }
 
 // AgentObjectName names the MemberReport and the Lease that an agent keeps in its hub namespace.
 const AgentObjectName = "atoll-agent"
+
+// AnnotationKey, on an agent's Lease, is the public key that the agent proves itself by to the gateway.
+const AnnotationKey = "work.atoll.dev/key"
 
 // Labels and annotations that the agent keeps on pods, Services and Ledger pages.
 const (

@@ -67,6 +67,9 @@ type Order struct {
 	// ClaimRetention is the Pool's.
 	// +optional
 	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
+	// Access is the Pool's.
+	// +optional
+	Access *atoll.Access `json:"access,omitempty"`
 	// Recovery is the Pool's.
 	// +optional
 	Recovery atoll.Recovery `json:"recovery,omitzero"`

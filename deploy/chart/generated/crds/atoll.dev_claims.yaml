@@ -79,6 +79,16 @@ spec:
                 - message: must be a duration in ms, s, m or h, such as 90s or 24h
                   rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                     && duration(self) < duration('100000h')
+              idleTimeout:
+                description: IdleTimeout expires a bound Claim that has had no traffic
+                  through the gateway for this long. Left out, there is no limit.
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration of at least 1s, in ms, s, m or h, such
+                    as 90s or 24h
+                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                    && duration(self) >= duration('1s') && duration(self) < duration('100000h')
               memberSelector:
                 description: MemberSelector limits the Claim to members with these
                   labels. A Claim made on a member that does not match waits.
@@ -249,6 +259,10 @@ spec:
               message: 'cannot change: create a new Claim'
               rule: has(self.bindTimeout) == has(oldSelf.bindTimeout) && (!has(self.bindTimeout)
                 || duration(self.bindTimeout) == duration(oldSelf.bindTimeout))
+            - fieldPath: .idleTimeout
+              message: 'cannot change: create a new Claim'
+              rule: has(self.idleTimeout) == has(oldSelf.idleTimeout) && (!has(self.idleTimeout)
+                || duration(self.idleTimeout) == duration(oldSelf.idleTimeout))
             - fieldPath: .podMetadata
               message: 'cannot change: create a new Claim'
               rule: has(self.podMetadata) == has(oldSelf.podMetadata) && (!has(self.podMetadata)

@@ -68,6 +68,45 @@ spec:
           spec:
             description: Spec is what the Pool should be.
             properties:
+              access:
+                description: Access says what a holder may do through the gateway.
+                  Left out, it may do nothing.
+                properties:
+                  exec:
+                    description: Exec allows running commands and copying files.
+                    type: boolean
+                  logs:
+                    description: Logs allows reading the logs of held pods, and of
+                      those that nobody holds.
+                    type: boolean
+                  ports:
+                    description: Ports are the TCP ports that may be reached.
+                    items:
+                      description: PortRange is one port, or a run of them.
+                      properties:
+                        endPort:
+                          description: EndPort is the last of the run.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        port:
+                          description: Port is the port, or the first of the run.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - port
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .endPort
+                        message: must not be below port
+                        rule: '!has(self.endPort) || self.endPort >= self.port'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               buffer:
                 description: Buffer makes the Pool follow demand, with idle replicas
                   kept warm on top of claimed and waiting ones.

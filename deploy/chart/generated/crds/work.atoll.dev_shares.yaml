@@ -57,6 +57,44 @@ spec:
           spec:
             description: ShareSpec is the last order that the agent saw.
             properties:
+              access:
+                description: Access is the Pool's.
+                properties:
+                  exec:
+                    description: Exec allows running commands and copying files.
+                    type: boolean
+                  logs:
+                    description: Logs allows reading the logs of held pods, and of
+                      those that nobody holds.
+                    type: boolean
+                  ports:
+                    description: Ports are the TCP ports that may be reached.
+                    items:
+                      description: PortRange is one port, or a run of them.
+                      properties:
+                        endPort:
+                          description: EndPort is the last of the run.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                        port:
+                          description: Port is the port, or the first of the run.
+                          format: int32
+                          maximum: 65535
+                          minimum: 1
+                          type: integer
+                      required:
+                      - port
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .endPort
+                        message: must not be below port
+                        rule: '!has(self.endPort) || self.endPort >= self.port'
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               allowance:
                 description: Allowance bounds the member's binds. A hub of the first
                   release sets none, and then only Replicas does.
