@@ -21,5 +21,6 @@ mkdir -p $out/rbac
 roles atoll-hub hub
 roles atoll-agent spoke
 roles atoll-hub-ocm hub/ocm
+roles atoll-gateway hub/gateway
 
 go run ./hack/fieldtables docs/pool.md docs/claim.md docs/member.md

@@ -5,6 +5,7 @@ import (
 	"path"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -17,6 +18,7 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	"github.com/atoll-dev/atoll/spoke/internal/share"
+	"github.com/atoll-dev/atoll/spoke/internal/tunnel"
 )
 
 // Agent is the tables and loops that serve one member. It starts nothing by itself.
@@ -28,6 +30,8 @@ type Agent struct {
 	Metrics *metrics.Agent
 
 	member    *cluster.Member
+	hub       *cluster.Hub
+	ledgers   *ledger.Ledgers
 	heartbeat *hublink.Heartbeat
 	link      *hublink.Link
 }
@@ -42,7 +46,27 @@ func New(cfg Config, env control.Env, c client.Client) *Agent {
 	keeper := share.New(loops, member, ledgers, directory.Holders, counters, heartbeat.OnContact)
 	server := claims.New(loops, directory, ledgers, keeper, heartbeat, counters)
 	link := hublink.New(loops, hub, heartbeat, ledgers, keeper, server)
-	return &Agent{MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, All: loops.All, Metrics: counters, member: member, heartbeat: heartbeat, link: link}
+	return &Agent{
+		MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, All: loops.All, Metrics: counters,
+		member: member, hub: hub, ledgers: ledgers, heartbeat: heartbeat, link: link,
+	}
+}
+
+// addTunnel has the agent serve the gateway's streams. Its tables must not have been fed yet.
+func (a *Agent) addTunnel(member *rest.Config, dialPods bool, leading func() bool) (*tunnel.Link, error) {
+	pods, err := tunnel.NewPods(member, dialPods)
+	if err != nil {
+		return nil, err
+	}
+	server := tunnel.NewServer(a.member, a.hub, a.ledgers, pods, leading)
+	link, err := tunnel.NewLink(a.member.Name, server, func() bool { return a.heartbeat.Reachable() && a.hub.Routes.Synced() })
+	if err != nil {
+		return nil, err
+	}
+	a.heartbeat.Key = link.Key()
+	a.heartbeat.OnContact(link.Wake)
+	a.hub.Routes.OnSync(link.Wake)
+	return link, nil
 }
 
 // ConnectHub sets the client that reaches the hub. It may be called again, with another.

@@ -18,6 +18,11 @@ package spoke
 // +kubebuilder:rbac:namespace=atoll-system,groups=coordination.k8s.io,resources=leases,verbs=create
 // +kubebuilder:rbac:namespace=atoll-system,groups=coordination.k8s.io,resources=leases,resourceNames=atoll-agent-leader,verbs=get;update
 
+// What it may do there besides, once it is to serve the gateway.
+//
+// +kubebuilder:rbac:roleName=atoll-agent-gateway,groups="",resources=pods/exec;pods/portforward,verbs=create
+// +kubebuilder:rbac:roleName=atoll-agent-gateway,groups="",resources=pods/log,verbs=get
+
 // What an agent may do on the hub. The role atoll-member is bound only in the member's own namespace.
 //
 // +kubebuilder:rbac:roleName=atoll-member,groups=work.atoll.dev,resources=poolshards;claimroutes,verbs=get;list;watch

@@ -32,6 +32,8 @@ type Options struct {
 	HubCABundle string
 	// AllowedPlugins are the commands that a hosted agent's kubeconfigs may name as exec plugins.
 	AllowedPlugins []string
+	// Gateway has the agent serve the gateway's streams. With DialPods it reaches ports by the pod's address.
+	Gateway, DialPods bool
 }
 
 // Run runs an agent until ctx ends.
@@ -51,6 +53,15 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 	agent := New(cfg, control.RealEnv(m.GetEventRecorder("atoll.dev/agent")), m.Connection)
 	if err := check(ctx, m.Connection, agent.MemberFeeds); err != nil {
 		return nil, err
+	}
+	followGateway := func(context.Context, *process.Connection, *rest.Config) {}
+	if o.Gateway {
+		link, err := agent.addTunnel(m.Connection.Config, o.DialPods, local.Leading)
+		if err != nil {
+			return nil, fmt.Errorf("set up the tunnel to the gateway: %w", err)
+		}
+		go link.Run(ctx)
+		followGateway = link.Follow
 	}
 	var hub atomic.Pointer[process.Connection]
 	agent.OnHang(m.Connection.Reset, func() { hub.Load().Reset() })
@@ -73,6 +84,7 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 		agent.ConnectHub(conn)
 		var feeding sync.WaitGroup
 		feeding.Go(func() { conn.Feed(ctx, agent.HubFeeds) })
+		feeding.Go(func() { followGateway(ctx, conn, cfg) })
 		disconnect = func() { cancel(); feeding.Wait() }
 		return nil
 	}

@@ -1,4 +1,4 @@
-// Package metrics gives the hub and the agent their Prometheus metrics. docs/metrics.md lists them.
+// Package metrics gives the hub, the gateway and the agent their Prometheus metrics. docs/metrics.md lists them.
 //
 // Gauges are read from the tables when they are scraped, so a series ends with its object and a standby has none.
 // Counters and histograms follow changes of stored state, so a write that is retried counts once. A label is the name

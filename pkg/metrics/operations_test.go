@@ -39,6 +39,7 @@ func read(t *testing.T, path string) string {
 func declared(t *testing.T) map[string]sets.Set[string] {
 	w, descs := newWorld(t), make(chan *prometheus.Desc, 100)
 	w.hub.Describe(descs)
+	NewGateway(nil, nil, nil).Describe(descs)
 	fromHub := len(descs)
 	NewAgent(w.clock, AgentTables{Shares: &table[*work.Share]{}, Claims: &w.claims}).Describe(descs)
 	all := map[string]sets.Set[string]{}

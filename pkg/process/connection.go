@@ -70,14 +70,14 @@ func (m Manager) Connect(ctx context.Context, cfg *rest.Config) (*Connection, er
 func (c *Connection) Reset() { c.dialer.CloseAll() }
 
 // offlineMapper finds a kind's resource by its regular plural, so that no client waits for discovery. Of the kinds that
-// have no namespace it knows those that tables hold. Informers watch all namespaces, so they can use any kind.
+// have no namespace it knows those that Atoll uses. Informers watch all namespaces, so they can use any kind.
 type offlineMapper struct{ meta.RESTMapper }
 
 // RESTMapping implements meta.RESTMapper.
 func (offlineMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
 	mapping := &meta.RESTMapping{GroupVersionKind: kind.WithVersion(versions[0]), Scope: meta.RESTScopeNamespace}
 	mapping.Resource, _ = meta.UnsafeGuessKindToResource(mapping.GroupVersionKind)
-	if slices.Contains([]string{"Node", "Namespace", "Member"}, kind.Kind) {
+	if slices.Contains([]string{"Node", "Namespace", "Member", "AccessPoint", "TokenReview", "SubjectAccessReview"}, kind.Kind) {
 		mapping.Scope = meta.RESTScopeRoot
 	}
 	return mapping, nil

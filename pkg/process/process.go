@@ -1,4 +1,4 @@
-// Package process is what the hub and the agent share as programs: flags, logging, leader election, probes, and the
+// Package process is what the hub, the gateway and the agent share as programs: flags, logging, leader election, probes, and the
 // wiring of tables and loops to real clusters. It is not part of Atoll's Go API.
 package process
 
@@ -36,7 +36,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/scheme"
 )
 
-// Options are the flags that the hub and the agent have in common.
+// Options are the flags that the programs have in common.
 type Options struct {
 	Namespace      string
 	LeaderElect    bool
@@ -46,10 +46,14 @@ type Options struct {
 	LogLevel       string
 }
 
-// AddFlags registers the flags.
-func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVarP(&o.Namespace, "namespace", "n", cmp.Or(os.Getenv("POD_NAMESPACE"), "atoll-system"), "Atoll's own namespace, which holds the leader's Lease")
+// AddLeaderFlag registers the flag of a program that elects a leader.
+func (o *Options) AddLeaderFlag(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.LeaderElect, "leader-elect", true, "work only while holding the leader's Lease")
+}
+
+// AddFlags registers the flags that every program has.
+func (o *Options) AddFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&o.Namespace, "namespace", "n", cmp.Or(os.Getenv("POD_NAMESPACE"), "atoll-system"), "Atoll's own namespace, which holds the leader's Lease or the gateway's Secret")
 	flags.StringVar(&o.MetricsAddress, "metrics-address", ":8080", "where to serve /metrics; 0 turns it off")
 	flags.StringVar(&o.HealthAddress, "health-address", ":8081", "where to serve /healthz and /readyz; 0 turns them off")
 	flags.BoolVar(&o.Pprof, "pprof", false, "also serve /debug/pprof on the metrics address")
@@ -149,6 +153,9 @@ func (m Manager) elected() bool {
 		return false
 	}
 }
+
+// Leading reports whether no other process can have taken over yet.
+func (m Manager) Leading() bool { return m.fence == nil || m.fence.open() }
 
 // ReadyWhen makes a leader ready once synced says so. A standby is always ready, or a rolling update would wait for it.
 func (m Manager) ReadyWhen(synced func() bool) error {

@@ -32,6 +32,8 @@ const (
 type Heartbeat struct {
 	// ResetMember and ResetHub are called when a call to that cluster hangs, to drop the connections to it.
 	ResetMember, ResetHub func()
+	// Key is what the agent proves itself by to the gateway, if it uses that. It is published on the Lease.
+	Key string
 
 	member *cluster.Member
 	shards *control.Table[*work.PoolShard]
@@ -133,6 +135,9 @@ func (h *Heartbeat) renew(ctx context.Context, key control.Key) error {
 		lease, write = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, h.leases.Create
 	}
 	lease.Spec.RenewTime = ptr.To(metav1.NewMicroTime(h.member.Env.Clock.Now()))
+	if delete(lease.Annotations, work.AnnotationKey); h.Key != "" {
+		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, work.AnnotationKey, h.Key)
+	}
 	return write(ctx, lease)
 }
 
