@@ -47,6 +47,7 @@ func Hub() []client.Object {
 		"generated/crds/work.atoll.dev_poolshards",
 		"generated/crds/work.atoll.dev_claimroutes",
 		"generated/crds/work.atoll.dev_memberreports",
+		"generated/crds/work.atoll.dev_accesspoints",
 		"generated/rbac/atoll-hub",
 		"generated/rbac/atoll-member",
 		"generated/rbac/atoll-hosted",

@@ -21,6 +21,26 @@ hub:
   affinity: {}
   podAnnotations: {}
 
+# Lets users reach the pods that their Claims hold. It also needs agents that have the gateway on, and Pools that set access.
+gateway:
+  enabled: false
+  replicas: 2
+  # The URL that leads to the Service atoll-gateway from outside, as in https://atoll.example.com. Without one, users and
+  # agents go through the hub's API server.
+  address: ""
+  service:
+    type: ClusterIP
+    annotations: {}
+  logLevel: info
+  extraArgs: []
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+  nodeSelector: {}
+  tolerations: []
+  priorityClassName: ""
+  affinity: {}
+  podAnnotations: {}
+
 # Open Cluster Management installs an agent on each cluster that these select.
 ocm:
   enabled: false
@@ -39,6 +59,8 @@ agent:
   logLevel: info
   # Patterns of namespaces that they may create and run pods in, besides those labelled atoll.dev/admit=true.
   admitNamespaces: []
+  # Has them serve the gateway, and gives them exec, logs and ports on their members.
+  gateway: false
   extraArgs: []
   resources:
     requests: {cpu: 100m, memory: 128Mi}
@@ -51,6 +73,8 @@ hosted:
   replicas: 2
   logLevel: info
   admitNamespaces: []
+  # Has it serve the gateway, for the members that joined with --gateway.
+  gateway: false
   extraArgs: []
   resources:
     requests: {cpu: 100m, memory: 256Mi}
@@ -60,7 +84,7 @@ hosted:
   affinity: {}
   podAnnotations: {}
 
-# Has the Prometheus Operator scrape the hub and the hosted agent.
+# Has the Prometheus Operator scrape the hub, the gateway and the hosted agent.
 serviceMonitor:
   enabled: false
   interval: 30s

@@ -24,7 +24,7 @@ import (
 
 // Claim is one Claim, by UID: it never acts on a later one of the same name. It is safe for concurrent use.
 //
-// Object and Addresses make no request. They show what Acquire, Get, Wait, Watch or Extend last saw.
+// Object and Addresses make no request. They show what Acquire, Get, Wait, Watch, Extend or KeepFor last saw.
 type Claim struct {
 	client *Client
 	name   string
@@ -94,41 +94,6 @@ func (c *Claim) Watch(ctx context.Context) error {
 		}
 		return false, nil
 	})
-}
-
-// Extend adds to the Claim's ttl, and returns once the new expiry is in force. If the Claim ended first, the *Error
-// says how. A Claim without a ttl never expires, and is left as it is.
-func (c *Claim) Extend(ctx context.Context, by time.Duration) error {
-	if by <= 0 {
-		return fmt.Errorf("extend Claim %s: %s is not a positive duration", c.name, by)
-	}
-	for {
-		object, _, err := c.read(ctx)
-		switch {
-		case err != nil:
-			return err
-		case object.Status.Phase.Final():
-			return newError(object, nil)
-		case object.Spec.TTL == nil:
-			return nil
-		}
-		// The resourceVersion makes two extensions add up, and keeps this one off a later Claim of the same name.
-		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"ttl":%q}}`,
-			object.ResourceVersion, roundUp(object.Spec.TTL.Duration+by))
-		patched, err := c.client.claims.Patch(ctx, c.name, types.MergePatchType, patch, metav1.PatchOptions{})
-		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("extend Claim %s: %w", c.name, err)
-		}
-		c.remember(patched)
-		return c.follow(ctx, func(object *atoll.Claim) (bool, error) {
-			if object.Status.Phase.Final() {
-				return true, newError(object, nil)
-			}
-			return object.Status.ObservedGeneration >= patched.Generation, nil
-		})
-	}
 }
 
 // Release deletes the Claim, which gives its replicas back. It is safe to repeat. It needs a context that has not

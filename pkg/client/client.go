@@ -3,6 +3,8 @@
 // It works against the hub, where a Claim draws on the whole fleet, and against a member, where it draws on that
 // member's share. It needs get, list, watch, create, patch and delete on Claims in one namespace, which the
 // ClusterRole atoll-claim grants.
+//
+// On a hub that has a gateway, it also reaches the pods that a Claim holds: their commands, files, logs and ports.
 package client
 
 import (
@@ -30,7 +32,8 @@ const detachedTimeout = 30 * time.Second
 
 // Client makes Claims in one namespace. It is safe for concurrent use.
 type Client struct {
-	claims *gentype.ClientWithList[*atoll.Claim, *atoll.ClaimList]
+	claims  *gentype.ClientWithList[*atoll.Claim, *atoll.ClaimList]
+	gateway *gateway
 }
 
 // New returns a Client for a namespace of the hub or of a member. It makes no request.
@@ -59,7 +62,7 @@ func New(config *rest.Config, namespace string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{claims: gentype.NewClientWithList("claims", api, runtime.NewParameterCodec(scheme), namespace,
+	return &Client{gateway: &gateway{config: config, api: api, namespace: namespace, dialing: make(chan struct{}, 1)}, claims: gentype.NewClientWithList("claims", api, runtime.NewParameterCodec(scheme), namespace,
 		func() *atoll.Claim { return &atoll.Claim{} },
 		func() *atoll.ClaimList { return &atoll.ClaimList{} })}, nil
 }
@@ -130,7 +133,7 @@ func (r *Request) object() *atoll.Claim {
 		// The name is chosen here, not by the server, so that the Claim can be found if the answer is lost.
 		claim.Name = strings.TrimRight(r.Spec.Pool[:min(len(r.Spec.Pool), 54)], ".-") + "-" + rand.String(8)
 	}
-	for _, d := range []*metav1.Duration{claim.Spec.TTL, claim.Spec.BindTimeout} {
+	for _, d := range []*metav1.Duration{claim.Spec.TTL, claim.Spec.BindTimeout, claim.Spec.IdleTimeout} {
 		if d != nil && d.Duration > 0 {
 			d.Duration = roundUp(d.Duration)
 		}

@@ -3,11 +3,13 @@ package client
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/wire"
 )
 
 // What an *Error may match under errors.Is. It may match several, and the context's error too.
@@ -20,19 +22,24 @@ var (
 	ErrLost = errors.New("a replica was lost")
 	// ErrPreempted is a loss to a Claim of higher priority.
 	ErrPreempted = errors.New("a replica was preempted")
-	// ErrExpired is a Claim that ran out of its ttl.
+	// ErrExpired is a Claim that ran out of its ttl or its idleTimeout.
 	ErrExpired = errors.New("the Claim expired")
 	// ErrReleased is a Claim that was deleted.
 	ErrReleased = errors.New("the Claim was released")
+	// ErrRefused is a stream that was not opened, so nothing has happened in the pod.
+	ErrRefused = errors.New("the stream was refused")
+	// ErrCut is a stream that ended before its work had. A command may have run in part, or may still run.
+	ErrCut = errors.New("the stream was cut")
 )
 
-// Error says why a Claim does not hold what it asked for.
+// Error says why a Claim does not hold what it asked for, or why a stream to a pod failed.
 type Error struct {
-	// Claim is the Claim's name.
+	// Claim is the Claim's name. It is empty for a stream to a pod that nobody holds.
 	Claim string
 	// Phase is its phase when last seen. Unless that is final or the Claim was released, it may yet be Bound.
 	Phase atoll.ClaimPhase
 	// Reason is one of the API's Reason constants. It is empty if nothing has answered the Claim, or it was deleted.
+	// A stream has reasons of its own, which docs/gateway.md lists.
 	Reason string
 	// Message gives the reason in full.
 	Message string
@@ -43,12 +50,8 @@ type Error struct {
 
 // Error names the Claim, the reason and the message.
 func (e *Error) Error() string {
-	text := "Claim " + e.Claim
-	for _, part := range []string{e.Reason, e.Message} {
-		if part != "" {
-			text += ": " + part
-		}
-	}
+	parts := []string{"Claim " + e.Claim, e.Reason, e.Message}
+	text := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == "Claim " }), ": ")
 	if e.cause != nil {
 		text = fmt.Sprintf("%s (%v)", text, e.cause)
 	}
@@ -85,6 +88,24 @@ func newLoss(claim *atoll.Claim) *Error {
 		e.Reason, e.Message = loss.Reason, loss.Message
 	}
 	e.kinds = kinds(e.Reason, e.Message)
+	return e
+}
+
+// streamError describes the failure of a stream. kind is ErrRefused or ErrCut.
+func streamError(claim string, err, kind error) error {
+	failure, ok := errors.AsType[*wire.Error](err)
+	if !ok {
+		return err
+	}
+	e := &Error{Claim: claim, Reason: string(failure.Reason), Message: failure.Message}
+	switch e.kinds = kinds(e.Reason, e.Message); failure.Reason {
+	case wire.Cut:
+		kind = ErrCut
+	case wire.Released:
+		e.kinds = []error{ErrReleased}
+	default:
+	}
+	e.kinds = append(e.kinds, kind)
 	return e
 }
 

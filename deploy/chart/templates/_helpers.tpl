@@ -13,7 +13,7 @@
 
 {{/*
 The Deployment of one process, as YAML. It is the agent's, which `atoll join` prints too, with these put in:
-root, component, values (that component's) and args.
+root, component, values (that component's), args, and a port if it serves one.
 */}}
 {{- define "atoll.deployment" }}
 {{- $image := .root.Values.image }}
@@ -40,7 +40,13 @@ root, component, values (that component's) and args.
 {{- with .values.admitNamespaces }}
 {{- $args = append $args (print "--admit-namespaces=" (join "," .)) }}
 {{- end }}
+{{- if .values.gateway }}
+{{- $args = append $args "--gateway" }}
+{{- end }}
 {{- $container := first $pod.containers }}
+{{- with .port }}
+{{- $_ := set $container "ports" (append $container.ports .) }}
+{{- end }}
 {{- $_ := set $container "args" (concat $args (default list .values.extraArgs)) }}
 {{- $_ := set $container "image" (include "atoll.image" $image) }}
 {{- $_ := set $container "imagePullPolicy" $image.pullPolicy }}
@@ -66,7 +72,7 @@ spec:
 ---
 apiVersion: v1
 kind: Service
-metadata: {{ toJson $metadata }}
+metadata: {{ toJson (ternary (merge (dict "name" (print $metadata.name "-metrics")) $metadata) $metadata (hasKey . "port")) }}
 spec:
   clusterIP: None
   selector: {{ toJson $labels }}

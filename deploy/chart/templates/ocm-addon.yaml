@@ -45,7 +45,8 @@ spec:
         {{- $orphan := dict "metadata" (dict "annotations" (dict "addon.open-cluster-management.io/deletion-orphan" "true")) }}
         - {{ merge ($.Files.Get (print . ".yaml") | fromYaml) $orphan | toJson }}
         {{- end }}
-        {{- range list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles" }}
+        {{- $gateway := ternary (list "generated/rbac/atoll-agent-gateway" "files/agent-gateway") list (not (empty .Values.agent.gateway)) }}
+        {{- range concat (list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles") $gateway }}
         {{- range $.Files.Get (print . ".yaml") | splitList "---\n" | compact }}
         - {{ fromYaml . | toJson }}
         {{- end }}

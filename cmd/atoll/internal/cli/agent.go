@@ -31,12 +31,15 @@ func newAgent() *cobra.Command {
 			}
 			options.Process = flags.Options
 			if isHosted {
-				options.Member = "" // $CLUSTER_NAME may have set it.
+				options.Member, options.DialPods = "", false // $CLUSTER_NAME may have set the first.
 			}
 			return spoke.Run(cmd.Context(), options)
 		},
 	}
 	flags.add(cmd, "the member (with --hosted, the hub)")
+	flags.AddLeaderFlag(cmd.Flags())
+	cmd.Flags().BoolVar(&options.Gateway, "gateway", false, "let the hub's gateway reach held pods; the agent then needs the role atoll-agent-gateway on the member")
+	cmd.Flags().BoolVar(&options.DialPods, "dial-pods", true, "with --gateway, reach ports by the pod's address; false goes through the member's API server, as a hosted agent does")
 	cmd.Flags().BoolVar(&isHosted, "hosted", false, "run beside the hub, and serve a member for each Secret in --namespace that is labelled atoll.dev/kubeconfig=true")
 	cmd.Flags().StringSliceVar(&options.AllowedPlugins, "allow-exec-plugins", nil, "with --hosted, the commands that those kubeconfigs may run as exec plugins")
 	cmd.Flags().StringVar(&options.Member, "member", os.Getenv("CLUSTER_NAME"), "the Member's name; by default $CLUSTER_NAME")
@@ -52,6 +55,8 @@ func checkAgentMode(cmd *cobra.Command, isHosted bool, options spoke.Options) er
 	switch {
 	case isHosted && (given("member") || given("hub-kubeconfig") || given("hub-ca-bundle")):
 		return errors.New("a hosted agent takes its members from Secrets and reaches the hub by --kubeconfig: leave out --member, --hub-kubeconfig and --hub-ca-bundle")
+	case given("dial-pods") && (isHosted || !options.Gateway):
+		return errors.New("--dial-pods is for an agent in its member that has --gateway: leave it out")
 	case isHosted:
 		return nil
 	case given("allow-exec-plugins"):

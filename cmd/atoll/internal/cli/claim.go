@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -20,12 +19,12 @@ import (
 type claimOptions struct {
 	name, members, onLoss string
 	replicas, priority    int32
-	ttl                   timeLimit
+	ttl, idle             timeLimit
 	together, preempt     bool
 }
 
 func newClaim() *cobra.Command {
-	var o claimOptions
+	o := claimOptions{onLoss: string(atoll.OnLossRebind)}
 	cmd := &cobra.Command{
 		Use:   "claim POOL",
 		Short: "Take replicas from a Pool, and print their addresses",
@@ -35,16 +34,8 @@ Progress goes to standard error. If the wait times out or is interrupted, the Cl
   atoll claim sandboxes -o json | jq -r '.status.replicas[].pods[].ip'`,
 		Args: arguments(1, 1),
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&o.name, "name", "", "The Claim's name (default: the Pool's and a random suffix)")
-	flags.Int32Var(&o.replicas, "replicas", 1, "How many replicas to hold")
-	flags.Var(&o.ttl, "ttl", "Give them back this long after the first bind, such as 90s or 24h; 0 is never")
-	flags.BoolVar(&o.together, "together", false, "Take all replicas at once from one member")
-	flags.Int32Var(&o.priority, "priority", 0, "Higher is served first")
-	flags.BoolVar(&o.preempt, "preempt", false, "Take replicas from Claims of lower priority if the Pool cannot grow")
-	flags.StringVar(&o.onLoss, "on-loss", string(atoll.OnLossRebind), "What a lost pod does to the Claim: Rebind or Fail")
-	flags.StringVarP(&o.members, "member-selector", "l", "", "Use only members with these labels, such as region=eu")
-	_ = cmd.RegisterFlagCompletionFunc("on-loss", cobra.FixedCompletions([]string{"Rebind", "Fail"}, cobra.ShellCompDirectiveNoFileComp))
+	o.add(cmd)
+	cmd.Flags().Var(&o.idle, "idle-timeout", "Give them back after this long without traffic through the gateway; 0 is never")
 	conn, out, timeout := addConnection(cmd), addOutput(cmd), addTimeout(cmd, 5*time.Minute)
 	cmd.ValidArgsFunction = conn.complete("Pool", 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -68,13 +59,24 @@ Progress goes to standard error. If the wait times out or is interrupted, the Cl
 	return cmd
 }
 
+func (o *claimOptions) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.name, "name", "", "The Claim's name (default: the Pool's and a random suffix)")
+	flags.Int32Var(&o.replicas, "replicas", 1, "How many replicas to hold")
+	flags.Var(&o.ttl, "ttl", "Give them back this long after the first bind, such as 90s or 24h; 0 is never")
+	flags.BoolVar(&o.together, "together", false, "Take all replicas at once from one member")
+	flags.Int32Var(&o.priority, "priority", 0, "Higher is served first")
+	flags.BoolVar(&o.preempt, "preempt", false, "Take replicas from Claims of lower priority if the Pool cannot grow")
+	flags.StringVar(&o.onLoss, "on-loss", o.onLoss, "What a lost pod does to the Claim: Rebind or Fail")
+	flags.StringVarP(&o.members, "member-selector", "l", "", "Use only members with these labels, such as region=eu")
+	_ = cmd.RegisterFlagCompletionFunc("on-loss", cobra.FixedCompletions([]string{"Rebind", "Fail"}, cobra.ShellCompDirectiveNoFileComp))
+}
+
 func (o *claimOptions) request(pool string) (client.Request, error) {
 	r := client.Request{Name: o.name, Spec: atoll.ClaimSpec{
 		Pool: pool, Replicas: &o.replicas, Together: o.together, Priority: o.priority, OnLoss: atoll.LossPolicy(o.onLoss),
+		TTL: o.ttl.field(), IdleTimeout: o.idle.field(),
 	}}
-	if o.ttl > 0 {
-		r.Spec.TTL = &metav1.Duration{Duration: time.Duration(o.ttl)}
-	}
 	if o.preempt {
 		r.Spec.PreemptionPolicy = atoll.PreemptLowerPriority
 	}
@@ -87,29 +89,43 @@ func (o *claimOptions) request(pool string) (client.Request, error) {
 	return r, nil
 }
 
-func acquire(cmd *cobra.Command, conn *connection, request client.Request, timeout *timeLimit) (*client.Claim, error) {
+// poolClient returns the client of the namespace's Claims, and a Pool unless it cannot be read, as on a member.
+func poolClient(cmd *cobra.Command, conn *connection, name string) (*client.Client, *atoll.Pool, error) {
 	cluster, namespace, err := conn.open()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	// A Claim may wait for a Pool to appear, but at a prompt that is a typo. A member has no Pools to look at.
-	err = cluster.Get(cmd.Context(), types.NamespacedName{Namespace: namespace, Name: request.Spec.Pool}, &atoll.Pool{})
-	if missing(err) {
-		return nil, exitf(exitNotFound, "there is no Pool %s in namespace %s: atoll status -A lists them all", request.Spec.Pool, namespace)
+	// A Claim may wait for a Pool to appear, but at a prompt that is a typo.
+	pool := &atoll.Pool{}
+	if err := cluster.Get(cmd.Context(), types.NamespacedName{Namespace: namespace, Name: name}, pool); missing(err) {
+		return nil, nil, exitf(exitNotFound, "there is no Pool %s in namespace %s: atoll status -A lists them all", name, namespace)
+	} else if err != nil {
+		pool = nil
 	}
 	claims, err := claimClient(cluster, namespace)
-	if err != nil {
-		return nil, err
-	}
-	// A warm Claim is Bound in a moment, and what it went through is then only noise.
+	return claims, pool, err
+}
+
+// tellProgress has a request say what it waits for, until stop is called. A warm Claim is Bound in a moment, and what
+// it went through is then only noise.
+func tellProgress(cmd *cobra.Command, request *client.Request) (stop func()) {
 	var latest atomic.Pointer[string]
-	stopTelling := tellEvery(cmd, 500*time.Millisecond, &latest)
-	defer stopTelling()
 	request.Progress = func(s atoll.ClaimStatus) {
 		if ready := meta.FindStatusCondition(s.Conditions, atoll.ConditionReady); ready != nil && s.Phase == atoll.ClaimPending {
 			latest.Store(new(fmt.Sprintf("%d of %d bound. %s", s.BoundReplicas, request.Spec.GetReplicas(), term.Why(ready.Reason, ready.Message))))
+		} else {
+			latest.Store(nil)
 		}
 	}
+	return tellEvery(cmd, 500*time.Millisecond, &latest)
+}
+
+func acquire(cmd *cobra.Command, conn *connection, request client.Request, timeout *timeLimit) (*client.Claim, error) {
+	claims, _, err := poolClient(cmd, conn, request.Spec.Pool)
+	if err != nil {
+		return nil, err
+	}
+	defer tellProgress(cmd, &request)()
 	ctx, cancel := timeout.context(cmd.Context())
 	defer cancel()
 	claim, err := claims.Acquire(ctx, request)

@@ -28,6 +28,7 @@ func newHub() *cobra.Command {
 		},
 	}
 	flags.add(cmd, "the hub")
+	flags.AddLeaderFlag(cmd.Flags())
 	cmd.Flags().BoolVar(&adapter.Enabled, "ocm", false, "make Members of the clusters that have the Open Cluster Management add-on")
 	cmd.Flags().DurationVar(&adapter.GracePeriod, "ocm-grace-period", 30*time.Second, "how long a cluster must be missing from a Placement or the add-on before that counts")
 	return cmd

@@ -9,7 +9,7 @@ import (
 )
 
 func newInstall() *cobra.Command {
-	var member bool
+	var member, gateway bool
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Atoll's CRDs and RBAC on a hub or a member",
@@ -20,6 +20,7 @@ func newInstall() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&member, "member", false, "Install what a member needs, not what a hub needs")
+	cmd.Flags().BoolVar(&gateway, "gateway", false, "Also install the RBAC for the gateway. It stays through later installs, until --gateway=false removes it")
 	connect := addSetupConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := connect()
@@ -30,13 +31,21 @@ func newInstall() *cobra.Command {
 		if member {
 			install, side = cluster.InstallMember, "member"
 		}
-		if err := install(cmd.Context()); err != nil {
+		if err := install(cmd.Context(), given(cmd, "gateway", gateway)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The %s's CRDs and RBAC are installed.\n", side)
 		return err
 	}
 	return cmd
+}
+
+// given returns a flag's value, or nil if it was left out.
+func given(cmd *cobra.Command, flag string, value bool) *bool {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return &value
 }
 
 // setup is open for the commands that set a cluster up.

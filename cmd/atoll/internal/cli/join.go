@@ -73,7 +73,11 @@ func (o *joinOptions) check(given func(flag string) bool) error {
 	misplaced, rule := []string{"member-kubeconfig", "member-server", "hosted-namespace"}, "needs --hosted"
 	if o.hosted {
 		misplaced, rule = []string{"output"}, "is for an agent in the member: leave it or --hosted out"
-		o.settings.VisitAll(func(flag *pflag.Flag) { misplaced = append(misplaced, flag.Name) })
+		o.settings.VisitAll(func(flag *pflag.Flag) {
+			if flag.Name != "gateway" {
+				misplaced = append(misplaced, flag.Name)
+			}
+		})
 	}
 	for _, flag := range misplaced {
 		if given(flag) {
@@ -130,7 +134,7 @@ func (o *joinOptions) host(cmd *cobra.Command, hub *setup.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := hub.Host(cmd.Context(), o.member, o.hostedNamespace, member, o.memberServer); err != nil {
+	if err := hub.Host(cmd.Context(), o.member, o.hostedNamespace, member, o.memberServer, given(cmd, "gateway", o.settings.gateway)); err != nil {
 		return err
 	}
 	if o.memberServer == "" && isLoopback(member.Server()) {

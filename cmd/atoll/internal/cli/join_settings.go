@@ -23,6 +23,7 @@ type settingFlags struct {
 	*pflag.FlagSet
 	image, hubServer                                                string
 	admit, pullSecrets, requests, limits, nodeSelector, tolerations []string
+	gateway, dialPods                                               bool
 }
 
 func newSettingFlags() *settingFlags {
@@ -36,6 +37,8 @@ func newSettingFlags() *settingFlags {
 	f.StringSliceVar(&f.limits, "limits", nil, "The agent's limits, as in memory=1Gi; a resource that is not named keeps its limit")
 	f.StringSliceVar(&f.nodeSelector, "node-selector", nil, "Labels that the agent's nodes must have, as in pool=system")
 	f.StringSliceVar(&f.tolerations, "tolerations", nil, "Taints that the agent tolerates besides the control plane's, each as KEY[=VALUE][:EFFECT]")
+	f.BoolVar(&f.gateway, "gateway", false, "Let the hub's gateway reach held pods, which gives the agent exec, logs and ports on the member")
+	f.BoolVar(&f.dialPods, "dial-pods", true, "With --gateway, reach ports by the pod's address; false goes through the member's API server")
 	return f
 }
 
@@ -60,6 +63,10 @@ func (f *settingFlags) set(flag string, s *setup.Settings) (err error) {
 	switch flag {
 	case "hub-server":
 		s.HubServer = f.hubServer
+	case "gateway":
+		s.Gateway = new(f.gateway)
+	case "dial-pods":
+		s.NoDialPods = !f.dialPods
 	case "image":
 		if s.Image = f.image; s.Image == "" {
 			err = errors.New("it is empty: name the agent's image")

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/atoll-dev/atoll/internal/term"
+	"github.com/atoll-dev/atoll/pkg/client"
 )
 
 // The exit codes, which docs/commands.md promises.
@@ -24,6 +25,7 @@ const (
 	exitNotFound    = 3
 	exitUnhealthy   = 4
 	exitNotInTime   = 5
+	exitNotRun      = 125
 	exitInterrupted = 130
 )
 
@@ -58,9 +60,12 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 
 	cmd, err := root.ExecuteContextC(ctx)
 	_, unanswered := errors.AsType[*url.Error](err)
+	exit, ran := err.(*client.ExitError) //nolint:errorlint // An error that holds more than the exit code is printed.
 	switch {
 	case err == nil:
 		return exitOK
+	case ran:
+		return exit.Code
 	case !started:
 		fmt.Fprintf(stderr, "error: %s\nSee: %s --help\n", term.CleanLines(err.Error()), cmd.CommandPath())
 		return exitInvalid
@@ -98,7 +103,7 @@ func exitCode(ctx context.Context, err error) int {
 	case apierrors.IsInvalid(err):
 		return exitInvalid
 	}
-	return exitFailed
+	return refusalCode(err)
 }
 
 // group makes a command that only holds others. Without this, cobra answers a mistyped one with help and exit code 0.

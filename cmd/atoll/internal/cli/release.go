@@ -57,11 +57,7 @@ func newRelease() *cobra.Command {
 	conn, out := addConnection(cmd), addOutput(cmd)
 	cmd.ValidArgsFunction = conn.complete("Claim", -1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		cluster, namespace, err := conn.open()
-		if err != nil {
-			return err
-		}
-		claims, err := claimClient(cluster, namespace)
+		claims, namespace, err := conn.claims()
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
@@ -31,6 +32,14 @@ func (l *timeLimit) Set(value string) error {
 	}
 	*l = timeLimit(d)
 	return nil
+}
+
+// field returns the limit as a field of a Claim, where nil is no limit.
+func (l *timeLimit) field() *metav1.Duration {
+	if *l == 0 {
+		return nil
+	}
+	return &metav1.Duration{Duration: time.Duration(*l)}
 }
 
 func (l *timeLimit) context(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +15,8 @@ import (
 
 // Host makes a Member that the hosted agent in namespace serves. It installs the member's CRDs and RBAC, and stores a
 // credential of the member's agent account on the hub. That names server, or the address that member uses if it is empty.
-func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Cluster, server string) error {
+// gateway is as for InstallMember.
+func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Cluster, server string, gateway *bool) error {
 	address, err := member.address(server, "--member-server")
 	if err != nil {
 		return err
@@ -34,8 +34,8 @@ func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Clus
 	if err := c.checkSecret(ctx, namespace, name); err != nil {
 		return err
 	}
-	if err := member.install(ctx, deploy.Member(), hubCRD, errors.New(
-		"--member-kubeconfig names a hub, which cannot also be a member since both would serve the same Claims")); err != nil {
+	if err := member.installMember(ctx, gateway,
+		"--member-kubeconfig names a hub, which cannot also be a member since both would serve the same Claims"); err != nil {
 		return err
 	}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: deploy.Namespace, Name: deploy.AgentName}}

@@ -3,13 +3,16 @@ package setup
 import (
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/printers"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -33,7 +36,7 @@ type Agent struct {
 func (a Agent) WriteManifests(w io.Writer) error {
 	s := deploy.Scheme()
 	var printer printers.YAMLPrinter
-	for _, object := range append(deploy.Member(), a.objects()...) {
+	for _, object := range slices.Concat(deploy.Member(), a.gatewayRights(), a.objects()) {
 		fields, err := manifest(s, object)
 		if err != nil {
 			return err
@@ -43,6 +46,21 @@ func (a Agent) WriteManifests(w io.Writer) error {
 		}
 	}
 	return nil
+}
+
+// gatewayRights returns the agent's rights for the gateway. Once that has been turned off, their binding names nobody,
+// since kubectl apply deletes nothing.
+func (a Agent) gatewayRights() []client.Object {
+	if a.Gateway == nil {
+		return nil
+	}
+	objects := deploy.MemberGateway()
+	for _, object := range objects {
+		if binding, ok := object.(*rbacv1.ClusterRoleBinding); ok && !*a.Gateway {
+			binding.Subjects = nil
+		}
+	}
+	return objects
 }
 
 func (a Agent) objects() []client.Object {
@@ -67,6 +85,12 @@ func (a Agent) objects() []client.Object {
 		corev1.EnvVar{Name: "HUB_KUBECONFIG", Value: path.Join(hubMountPath, hubSecretKey)})
 	if len(a.AdmitNamespaces) > 0 {
 		container.Args = append(container.Args, "--admit-namespaces="+strings.Join(a.AdmitNamespaces, ","))
+	}
+	if ptr.Deref(a.Gateway, false) {
+		container.Args = append(container.Args, "--gateway")
+	}
+	if ptr.Deref(a.Gateway, false) && a.NoDialPods {
+		container.Args = append(container.Args, "--dial-pods=false")
 	}
 	return []client.Object{secret, deployment}
 }

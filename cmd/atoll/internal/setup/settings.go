@@ -26,6 +26,10 @@ type Settings struct {
 	NodeSelector    map[string]string           `json:"nodeSelector,omitempty"`
 	// Tolerations are added to those that every agent has.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// Gateway says whether the agent serves the gateway. It is nil if that was never said.
+	Gateway *bool `json:"gateway,omitempty"`
+	// NoDialPods has it reach ports through the API server.
+	NoDialPods bool `json:"noDialPods,omitempty"`
 }
 
 // Recall returns a member's Settings, or the defaults if the hub has none. unknown says that it has none although an

@@ -86,6 +86,7 @@ func TestSetup(t *testing.T) {
 	t.Run("a hosted member's stored credential is only the agent's", func(t *testing.T) { testHosted(t, hub, member) })
 	t.Run("a cluster that caps tokens still gives a lasting one", func(t *testing.T) { testCappedTokens(t, fleettest.Config(t, f, fleet.Hub), hub) })
 	t.Run("editors may claim and not make Pools", func(t *testing.T) { testUserRoles(t, hub) })
+	t.Run("the gateway is off until it is turned on, and then stays on", func(t *testing.T) { testGateway(t, hub, member) })
 	t.Run("deleting the Member revokes the credential", func(t *testing.T) { testRevocation(t, hub) })
 }
 

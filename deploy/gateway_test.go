@@ -1,0 +1,58 @@
+package deploy_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	addonv1alpha1 "open-cluster-management.io/api/addon/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/deploy"
+	"github.com/atoll-dev/atoll/deploy/deploytest"
+)
+
+func TestChartGivesNoRightForTheGatewayUntilItIsOn(t *testing.T) {
+	rendered := string(must(helm(t, "template", "./chart", "--set=ocm.enabled=true,hosted.enabled=true")))
+	for _, word := range []string{"atoll-gateway", "agent-gateway", "--gateway", "/exec", "/proxy", "/portforward", "pods/log", "claims/log", "system:authenticated"} {
+		if strings.Contains(rendered, word) {
+			t.Errorf("the chart has %q", word)
+		}
+	}
+}
+
+func TestChartHoldsTheGatewayThatTheProgramInstalls(t *testing.T) {
+	s := deploytest.Scheme()
+	objects := must(deploy.Decode(s, must(helm(t, "template", "./chart", "--namespace=atoll-system",
+		"--set=ocm.enabled=true,hosted.enabled=true,gateway.enabled=true,agent.gateway=true,hosted.gateway=true,gateway.address=https://atoll.test"))))
+	sameAs(t, append(deploy.WithGatewayRights(deploy.Hub())[1:], deploy.HubGateway()...), objects)
+
+	var addOn []client.Object
+	for _, object := range objects {
+		if template, ok := object.(*addonv1alpha1.AddOnTemplate); ok {
+			for _, manifest := range template.Spec.AgentSpec.Workload.Manifests {
+				addOn = append(addOn, must(deploy.Decode(s, manifest.Raw))...)
+			}
+		}
+	}
+	sameAs(t, append(deploy.Member(), deploy.MemberGateway()...), addOn)
+
+	want := map[string]string{"atoll-gateway": "--address=https://atoll.test", "atoll-agent": "--gateway", "atoll-hosted": "--gateway"}
+	for _, object := range slices.Concat(objects, addOn) {
+		switch o := object.(type) {
+		case *appsv1.Deployment:
+			if slices.Contains(o.Spec.Template.Spec.Containers[0].Args, want[o.Name]) && *o.Spec.Replicas == 2 {
+				delete(want, o.Name)
+			}
+		case *corev1.Service:
+			if o.Name == "atoll-gateway" && (len(o.Spec.Ports) != 1 || o.Spec.Ports[0].Name != "http") {
+				t.Errorf("the Service that may be exposed has the ports %v", o.Spec.Ports)
+			}
+		}
+	}
+	if len(want) > 0 {
+		t.Errorf("these lack two replicas with their flag: %v", want)
+	}
+}

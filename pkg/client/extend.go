@@ -1,0 +1,68 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+)
+
+// Extend adds to the Claim's ttl, and returns once the new expiry is in force. If the Claim ended first, the *Error
+// says how. A Claim without a ttl never expires, and is left as it is.
+func (c *Claim) Extend(ctx context.Context, by time.Duration) error {
+	return c.changeTTL(ctx, by, func(object *atoll.Claim) time.Duration {
+		if object.Spec.TTL == nil {
+			return 0
+		}
+		return object.Spec.TTL.Duration + by
+	})
+}
+
+// KeepFor has the Claim expire this long from now, on this machine's clock, whatever its ttl was. For a Claim that has
+// not been bound yet, the time counts from its first bind. It returns as Extend does.
+func (c *Claim) KeepFor(ctx context.Context, d time.Duration) error {
+	return c.changeTTL(ctx, d, func(object *atoll.Claim) time.Duration {
+		if object.Status.BoundAt == nil {
+			return d
+		}
+		return max(0, time.Since(object.Status.BoundAt.Time)) + d
+	})
+}
+
+// changeTTL sets the ttl to what next returns, unless that is zero. asked is the caller's own duration.
+func (c *Claim) changeTTL(ctx context.Context, asked time.Duration, next func(*atoll.Claim) time.Duration) error {
+	if asked <= 0 {
+		return fmt.Errorf("extend Claim %s: %s is not a positive duration", c.name, asked)
+	}
+	for {
+		object, _, err := c.read(ctx)
+		switch {
+		case err != nil:
+			return err
+		case object.Status.Phase.Final():
+			return newError(object, nil)
+		case next(object) == 0:
+			return nil
+		}
+		// The resourceVersion makes two extensions add up, and keeps this one off a later Claim of the same name.
+		patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"spec":{"ttl":%q}}`, object.ResourceVersion, roundUp(next(object)))
+		patched, err := c.client.claims.Patch(ctx, c.name, types.MergePatchType, patch, metav1.PatchOptions{})
+		if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+			continue
+		} else if err != nil {
+			return fmt.Errorf("extend Claim %s: %w", c.name, err)
+		}
+		c.remember(patched)
+		return c.follow(ctx, func(object *atoll.Claim) (bool, error) {
+			if object.Status.Phase.Final() {
+				return true, newError(object, nil)
+			}
+			return object.Status.ObservedGeneration >= patched.Generation, nil
+		})
+	}
+}
