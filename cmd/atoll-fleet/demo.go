@@ -19,7 +19,7 @@ func demoCommand() *cobra.Command {
 	show := demo.Demo{Namespace: "default"}
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Start a fleet, break it, watch a Pool and a Claim recover, and clean up",
+		Short: "Start a fleet, break it, watch a Pool and a Claim recover, run a command in a claimed pod, and clean up",
 		Args:  takes(0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if show.Patience <= 0 {
@@ -31,7 +31,7 @@ func demoCommand() *cobra.Command {
 				return err
 			}
 			show.Out = cmd.OutOrStdout()
-			if show.Fleet, err = fleet.Up(cmd.Context(), fleet.Options{Dir: dir, Members: demo.Members, Progress: show.Out}); err == nil {
+			if show.Fleet, err = fleet.Up(cmd.Context(), fleet.Options{Dir: dir, Members: demo.Members, Gateway: true, RunCommands: true, Progress: show.Out}); err == nil {
 				err = errors.Join(show.Run(cmd.Context()), show.Fleet.Down(cmd.Context()))
 			}
 			logs := filepath.Join(dir, "logs")

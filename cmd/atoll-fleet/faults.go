@@ -11,7 +11,7 @@ import (
 )
 
 func faultCommands() []*cobra.Command {
-	const member, process = " --dir D MEMBER", " --dir D hub|MEMBER[-second]"
+	const member, process = " --dir D MEMBER", " --dir D hub|MEMBER[-second]|gateway-N"
 	start := func(f *fleet.Fleet, ctx context.Context, name string) error { return f.Start(ctx, name) }
 	var commands []*cobra.Command
 	for _, fault := range []struct {
@@ -21,7 +21,7 @@ func faultCommands() []*cobra.Command {
 		{"partition" + member, "Cut an agent's link to the hub", (*fleet.Fleet).Partition},
 		{"hang" + member, "Make an agent's link to the hub accept connections and never answer", (*fleet.Fleet).Hang},
 		{"heal" + member, "Restore an agent's link to the hub", (*fleet.Fleet).Heal},
-		{"kill" + process, "Kill the hub or an agent", (*fleet.Fleet).Kill},
+		{"kill" + process, "Kill the hub, an agent or a replica of the gateway", (*fleet.Fleet).Kill},
 		{"stop" + process, "Shut the hub or an agent down cleanly", (*fleet.Fleet).Stop},
 		{"start" + process, "Start the hub or an agent again, or a second one beside it", start},
 		{"pause" + process, "Freeze the hub or an agent", (*fleet.Fleet).Pause},

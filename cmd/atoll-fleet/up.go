@@ -10,6 +10,8 @@ import (
 	"github.com/atoll-dev/atoll/e2e/fleet/binaries"
 )
 
+const runCommandsPermit = "whoever may use a pod of this fleet can run any program on this machine as you, and reach its loopback ports"
+
 func upCommand() *cobra.Command {
 	var o fleet.Options
 	cmd := &cobra.Command{
@@ -30,6 +32,9 @@ func upCommand() *cobra.Command {
 			if err := f.Detach(cmd.Context()); err != nil {
 				return errors.Join(err, f.Down(cmd.Context()))
 			}
+			if o.RunCommands {
+				fmt.Fprintln(cmd.ErrOrStderr(), "With --run-commands, "+runCommandsPermit+".")
+			}
 			_, err = fmt.Fprintf(cmd.OutOrStdout(), "The fleet is up. Use it with\n  export KUBECONFIG=%q PATH=%q:\"$PATH\"\nand end it with\n  atoll-fleet down --dir %q\n",
 				f.Kubeconfig(fleet.Hub), f.Dir()+"/bin", f.Dir())
 			return err
@@ -44,6 +49,8 @@ func upCommand() *cobra.Command {
 	flags.StringVar(&o.Node.Memory, "node-memory", "32Gi", "memory of each node")
 	flags.IntVar(&o.Node.Pods, "node-pods", 110, "pods that each node takes")
 	flags.BoolVar(&o.Bare, "bare", false, "start the clusters without Atoll")
+	flags.BoolVar(&o.Gateway, "gateway", true, "run the gateway; an atoll of the first release needs --gateway=false")
+	flags.BoolVar(&o.RunCommands, "run-commands", false, "make exec, logs and ports work: "+runCommandsPermit)
 	flags.BoolVar(&o.Audit, "audit", false, "log every API write to logs/CLUSTER.audit.log")
 	flags.StringVar(&o.Atoll, "atoll", "", "the atoll binary (default $ATOLL_BINARY, else the one beside atoll-fleet)")
 	flags.StringArrayVar(&o.HubFlags, "hub-flag", nil, "a further flag for the hub, as in --hub-flag=--log-level=debug; repeatable")

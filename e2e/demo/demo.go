@@ -2,6 +2,7 @@
 package demo
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,7 @@ const (
 	claimed  = 3
 )
 
-// Demo is one showing.
+// Demo is one showing. Its fleet needs the options Gateway and RunCommands.
 type Demo struct {
 	Fleet     *fleet.Fleet
 	Namespace string
@@ -62,6 +63,7 @@ func (d *Demo) Run(ctx context.Context) error {
 		{"Fail all nodes of " + fleet.Member(2), d.failNodes},
 		{fmt.Sprintf("Claim %d replicas", claimed), d.bind},
 		{"Kill a claimed pod", d.killPod},
+		{"Run a command in a claimed pod, through the hub", d.exec},
 	} {
 		d.say("\n==> %d. %s", i+1, step.title)
 		ctx, cancel := context.WithTimeout(ctx, d.Patience)
@@ -84,7 +86,7 @@ func (d *Demo) spread(ctx context.Context) error {
 	}
 	d.pool = atoll.Pool{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: "sandboxes"},
-		Spec:       atoll.PoolSpec{Replicas: new(int32(replicas)), Template: template},
+		Spec:       atoll.PoolSpec{Replicas: new(int32(replicas)), Template: template, Access: &atoll.Access{Exec: true}},
 	}
 	start := time.Now()
 	if err := d.clusters[fleet.Hub].Create(ctx, &d.pool); err != nil {
@@ -166,6 +168,20 @@ func (d *Demo) killPod(ctx context.Context) error {
 		d.say("\nThe Claim was whole again after %s.", took)
 	}
 	return err
+}
+
+func (d *Demo) exec(ctx context.Context) error {
+	const script = `echo "Hello from $HOSTNAME"`
+	d.say("$ atoll exec %s -- sh -c '%s'", d.claim.Name, script)
+	out, err := d.Fleet.Atoll(ctx, fleet.Hub, "exec", "--namespace", d.Namespace, d.claim.Name, "--", "sh", "-c", script)
+	if err != nil {
+		return err
+	}
+	d.say("%s", bytes.TrimSpace(out))
+	if pod := d.claim.Status.Replicas[0].Pods[0].Name; !bytes.Contains(out, []byte(pod)) {
+		return fmt.Errorf("the command did not run in %s", pod)
+	}
+	return nil
 }
 
 func (d *Demo) whole(lost int32) error {

@@ -19,9 +19,12 @@ const secondSuffix = "-second"
 // Second names a second hub or agent process for a cluster, with an identity of its own. Start starts it.
 func Second(cluster string) string { return cluster + secondSuffix }
 
-// Start runs the hub or an agent, for the first time or again, with the same identity and addresses each time. The flags
+// Start runs the hub, an agent or a replica of the gateway, for the first time or again, with the same identity and addresses each time. The flags
 // follow those in Options, for this run only. It returns when the process answers /healthz.
 func (f *Fleet) Start(ctx context.Context, process string, flags ...string) error {
+	if slices.Contains(f.Gateways(), process) {
+		return f.startGateway(ctx, process, flags)
+	}
 	cluster := strings.TrimSuffix(process, secondSuffix)
 	if err := f.checkCluster(cluster); err != nil {
 		return err
@@ -32,14 +35,26 @@ func (f *Fleet) Start(ctx context.Context, process string, flags ...string) erro
 			"agent", "--member=" + cluster, "--hub-kubeconfig=" + f.AgentHubKubeconfig(cluster), "--admit-namespaces=*",
 		}, f.state.Options.AgentFlags...)
 	}
-	// A restart must work while the API server is down, so it keeps the token that it has.
-	kubeconfig := f.serviceAccountFile(cluster, systemNamespace, account)
-	if fresh, err := f.ServiceAccountKubeconfig(ctx, cluster, systemNamespace, account); err == nil {
-		kubeconfig = fresh
-	} else if _, missing := loadConfig(kubeconfig); missing != nil {
-		return fmt.Errorf("is Atoll installed on %s? %w", cluster, err)
+	if cluster != Hub && f.state.Options.Gateway {
+		args = append(args, "--gateway", "--dial-pods=false") // The pods' addresses are made up.
+	}
+	kubeconfig, err := f.accountKubeconfig(ctx, cluster, account)
+	if err != nil {
+		return err
 	}
 	return f.Run(ctx, process, slices.Concat(args, []string{"--kubeconfig=" + kubeconfig}, flags)...)
+}
+
+// accountKubeconfig returns the kubeconfig of one of Atoll's accounts. A restart must work while the API server is down,
+// so it then keeps the token that it has.
+func (f *Fleet) accountKubeconfig(ctx context.Context, cluster, account string) (string, error) {
+	kubeconfig := f.serviceAccountFile(cluster, systemNamespace, account)
+	if _, err := f.ServiceAccountKubeconfig(ctx, cluster, systemNamespace, account); err != nil {
+		if _, missing := loadConfig(kubeconfig); missing != nil {
+			return "", fmt.Errorf("is Atoll installed on %s? %w", cluster, err)
+		}
+	}
+	return kubeconfig, nil
 }
 
 // Run runs any long-lived atoll command, such as a hosted agent, as a process of the fleet. It sets POD_NAME to the

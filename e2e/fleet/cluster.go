@@ -148,6 +148,10 @@ func (c clusterStart) startAPIServer(ctx context.Context, etcdAddress string) er
 		// These wait for controllers that do not run.
 		args = append(args, "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition")
 	}
+	if c.state.Options.RunCommands {
+		args = append(args, "--kubelet-certificate-authority="+c.file("ca.crt"),
+			"--kubelet-client-certificate="+c.file("serving.crt"), "--kubelet-client-key="+c.file("serving.key"))
+	}
 	if c.state.Options.Audit {
 		if err := os.WriteFile(c.file("audit.yaml"), []byte(auditPolicy), 0o600); err != nil {
 			return err
@@ -195,6 +199,11 @@ func (c clusterStart) startControllerManager(ctx context.Context) error {
 func (c clusterStart) startPodRunners(ctx context.Context) error {
 	if err := c.run(ctx, scheduler, binaries.Scheduler, c.clientFlags(scheduler)...); err != nil {
 		return err
+	}
+	if c.state.Options.RunCommands {
+		if err := c.StartKubelet(ctx, c.name); err != nil {
+			return err
+		}
 	}
 	if err := os.WriteFile(c.file("stages.yaml"), stages, 0o600); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -38,7 +39,8 @@ func (f *Fleet) Atoll(ctx context.Context, cluster string, args ...string) ([]by
 		return nil, err
 	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, atoll, append(args[:len(args):len(args)], "--kubeconfig", f.Kubeconfig(cluster))...)
+	end := slices.Index(append(slices.Clone(args), "--"), "--")
+	cmd := exec.CommandContext(ctx, atoll, slices.Concat(args[:end], []string{"--kubeconfig", f.Kubeconfig(cluster)}, args[end:])...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -69,6 +71,9 @@ func (f *Fleet) applyManifests(ctx context.Context, cluster string) error {
 	args := []string{"install"}
 	if cluster != Hub {
 		args = append(args, "--member")
+	}
+	if f.state.Options.Gateway {
+		args = append(args, "--gateway")
 	}
 	_, err := f.Atoll(ctx, cluster, args...)
 	return err

@@ -81,7 +81,11 @@ func (f *Fleet) AddNodes(ctx context.Context, cluster string, count int, spec No
 	if err != nil {
 		return nil, err
 	}
-	names, err := f.createNodes(ctx, client, cluster, count, func(name string) *corev1.Node { return spec.node(name, resources) })
+	withKubelet, err := f.withKubelet(ctx, cluster)
+	if err != nil {
+		return nil, err
+	}
+	names, err := f.createNodes(ctx, client, cluster, count, func(name string) *corev1.Node { return withKubelet(spec.node(name, resources)) })
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,12 @@ type Options struct {
 	// APIServerOnly makes every cluster just etcd and kube-apiserver, and implies Bare. Nothing then schedules or runs
 	// pods, collects garbage, finishes deleting a namespace, or fills in ServiceAccounts and their token Secrets.
 	APIServerOnly bool
+	// Gateway runs two replicas of the gateway, and has the agents serve it.
+	Gateway bool
+	// RunCommands makes exec, logs and ports work. Whoever may exec in a pod then runs programs on this machine as the
+	// fleet's user, starting in the folder pods/CLUSTER/NAMESPACE/POD. A pod's ports are those of 127.0.0.1, and a
+	// container's log is the file CONTAINER.log in that folder.
+	RunCommands bool
 	// Audit records API writes, for Writes.
 	Audit bool
 	// Atoll is the path of the atoll binary. The default is $ATOLL_BINARY, else the one beside the running program.

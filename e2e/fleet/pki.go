@@ -62,7 +62,7 @@ func (f *Fleet) writeCredentials(cluster, address string) error {
 		return err
 	}
 	serving, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: APIServer}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		Subject: pkix.Name{CommonName: APIServer}, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, DNSNames: []string{"localhost"},
 	}, ca)
 	if err != nil {

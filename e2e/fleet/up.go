@@ -60,7 +60,7 @@ func clearDir(ctx context.Context, dir string) error {
 	if _, err := old.Status(ctx); !errors.Is(err, supervisor.ErrGone) {
 		return errors.Join(fmt.Errorf("a fleet is running in %s: end it with `atoll-fleet down`, or use another folder", dir), err)
 	}
-	names := []string{"clusters", "logs", "bin/kubectl"}
+	names := []string{"clusters", "logs", "pods", "bin/kubectl"}
 	for _, cluster := range old.Clusters() {
 		names = append(names, cluster+".kubeconfig")
 	}
@@ -118,7 +118,15 @@ func (f *Fleet) up(ctx context.Context, programs map[string]string) error {
 	if err := f.stage(ctx, "Starting the hub", []string{Hub}, add); err != nil {
 		return err
 	}
-	return f.stage(ctx, "Joining the members", f.Members(), add)
+	if err := f.stage(ctx, "Joining the members", f.Members(), add); err != nil {
+		return err
+	}
+	return f.stage(ctx, "Starting the gateway", f.Gateways(), func(ctx context.Context, process string) error {
+		if err := f.Start(ctx, process); err != nil {
+			return err
+		}
+		return f.waitAgents(ctx, process)
+	})
 }
 
 // stage does one thing to several clusters at once.

@@ -11,16 +11,17 @@ kubectl=$("$checkout/bin/atoll-fleet" fetch kubectl)
 
 install_chart() {
   say "Installing the chart"
-  on hub "$helm" upgrade --install atoll "$checkout/deploy/chart" --namespace atoll-system --create-namespace --wait --timeout 10m "$@"
+  on hub "$helm" upgrade --install atoll "$checkout/deploy/chart" --namespace atoll-system --create-namespace --wait --timeout 10m \
+    --set gateway.enabled=true "$@"
 }
 
 if [ "${OCM:-}" = 1 ]; then
-  install_chart --set ocm.enabled=true --set-json 'agent.admitNamespaces=["*"]'
+  install_chart --set ocm.enabled=true --set agent.gateway=true --set-json 'agent.admitNamespaces=["*"]'
 else
   install_chart
   for member in "${members[@]}"; do
     say "Joining $member"
-    on hub "$checkout/bin/atoll" join "$member" --hub-server "$(hub_server)" --admit-namespaces '*' | on "$member" "$kubectl" apply --filename -
+    on hub "$checkout/bin/atoll" join "$member" --hub-server "$(hub_server)" --admit-namespaces '*' --gateway | on "$member" "$kubectl" apply --filename -
   done
 fi
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/atoll-dev/atoll/e2e/fleet/fleettest"
 	"github.com/atoll-dev/atoll/e2e/internal/harness"
@@ -54,10 +55,17 @@ type shellCommand struct {
 // startCommand starts a command line, split at spaces. $NS in it is the scenario's namespace.
 func startCommand(e *harness.Env, c *harness.Cluster, line, stdin string) *shellCommand {
 	e.T.Helper()
+	s := newCommand(e, c, strings.Split(strings.ReplaceAll(line, "$NS", e.Namespace), " ")...)
+	s.cmd.Stdin = strings.NewReader(stdin)
+	return s.start()
+}
+
+// newCommand prepares a command, whose first argument is atoll or kubectl.
+func newCommand(e *harness.Env, c *harness.Cluster, args ...string) *shellCommand {
+	e.T.Helper()
 	atoll, err := fleettest.Atoll()
 	e.Must(err)
-	args, plugins := strings.Split(strings.ReplaceAll(line, "$NS", e.Namespace), " "), e.T.TempDir()
-	program := atoll
+	program, plugins := atoll, e.T.TempDir()
 	if args[0] == "kubectl" {
 		program = filepath.Join(e.Local().Dir(), "bin", "kubectl")
 		e.Must(os.Symlink(atoll, filepath.Join(plugins, "kubectl-atoll")))
@@ -66,9 +74,20 @@ func startCommand(e *harness.Env, c *harness.Cluster, line, stdin string) *shell
 	ctx, cancel := context.WithTimeout(e.Ctx, 3*harness.Patience)
 	s := &shellCommand{e: e, cmd: exec.CommandContext(ctx, program, args[1:]...)}
 	s.cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+plugins, "PATH="+plugins+string(os.PathListSeparator)+os.Getenv("PATH"))
-	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr = strings.NewReader(stdin), io.MultiWriter(&s.out, &s.all), &s.all
+	s.cmd.Stdout, s.cmd.Stderr = io.MultiWriter(&s.out, &s.all), &s.all
 	e.T.Cleanup(func() { cancel(); _ = s.cmd.Wait() })
-	e.Must(s.cmd.Start())
+	return s
+}
+
+// inTerminal has a command that has not started run in a terminal.
+func (s *shellCommand) inTerminal(line *os.File) *shellCommand {
+	s.cmd.Stdin, s.cmd.Stdout, s.cmd.Stderr, s.cmd.SysProcAttr = line, line, line, &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	return s
+}
+
+func (s *shellCommand) start() *shellCommand {
+	s.e.T.Helper()
+	s.e.Must(s.cmd.Start())
 	return s
 }
 

@@ -22,7 +22,7 @@ func TestDemoShowsBothRecoveries(t *testing.T) {
 	err := (&demo.Demo{Fleet: f, Namespace: e.Namespace, Out: &out, Patience: h.Patience}).Run(e.Ctx)
 	t.Log(out.String())
 	e.Must(err)
-	e.Must(mentionsAll(out.String(), "NodesNotReady", "Recovery took", "3 of 3 bound, 1 lost", "whole again"))
+	e.Must(mentionsAll(out.String(), "NodesNotReady", "Recovery took", "3 of 3 bound, 1 lost", "whole again", "Hello from sandboxes-"))
 }
 
 func TestDemoFailsWhenNothingHappens(t *testing.T) {

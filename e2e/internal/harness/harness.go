@@ -48,17 +48,21 @@ var suite struct {
 }
 
 // Main runs the scenarios, and returns the exit code.
-func Main(m *testing.M) int { return MainWith(m, fleettest.Atoll) }
+func Main(m *testing.M) int {
+	return run(m, fleettest.Atoll, fleet.Options{Gateway: true, RunCommands: true})
+}
 
-// MainWith is Main for a new fleet that starts with another atoll than this checkout's. find returns its path.
-func MainWith(m *testing.M, find func() (string, error)) int {
+// MainWith is Main for a new fleet that starts with another atoll than this checkout's, and has no gateway. find returns its path.
+func MainWith(m *testing.M, find func() (string, error)) int { return run(m, find, fleet.Options{}) }
+
+func run(m *testing.M, find func() (string, error), options fleet.Options) int {
 	// Scenarios mostly wait, so more can run at once than there are cores. The command line overrides this.
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
 	flag.Parse()
 	log.SetLogger(logr.Discard())
-	code, err := run(m, find)
+	code, err := runOnFleet(m, find, options)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
@@ -66,17 +70,17 @@ func MainWith(m *testing.M, find func() (string, error)) int {
 	return code
 }
 
-func run(m *testing.M, find func() (string, error)) (code int, err error) {
+func runOnFleet(m *testing.M, find func() (string, error), options fleet.Options) (code int, err error) {
 	dir := os.Getenv("ATOLL_E2E_KUBECONFIGS")
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "atoll-e2e-"); err != nil {
 			return 0, err
 		}
-		atoll, err := find()
-		if err != nil {
+		options.Dir, options.Members, options.Audit = dir, 3, true
+		if options.Atoll, err = find(); err != nil {
 			return 0, err
 		}
-		f, err := fleet.Up(context.Background(), fleet.Options{Dir: dir, Members: 3, Audit: true, Atoll: atoll})
+		f, err := fleet.Up(context.Background(), options)
 		if err != nil {
 			return 0, err
 		}

@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// WaitOnlyHeartbeats waits for a spell in which Atoll writes nothing but Leases on any cluster. It needs the local fleet.
+// WaitOnlyHeartbeats waits for a spell in which Atoll writes nothing but heartbeats, in Leases and AccessPoints, on any cluster.
+// It needs the local fleet.
 func (e *Env) WaitOnlyHeartbeats() {
 	e.T.Helper()
 	f := e.Local()
@@ -19,7 +20,7 @@ func (e *Env) WaitOnlyHeartbeats() {
 			writes, err := f.Writes(c.Name, since)
 			e.Must(err)
 			for write := range writes {
-				if strings.Contains(write.User, "atoll") && write.Resource != "leases" {
+				if strings.Contains(write.User, "atoll") && write.Resource != "leases" && write.Resource != "accesspoints" {
 					since, last = now, fmt.Sprint(c.Name, write)
 				}
 			}

@@ -34,7 +34,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	binary, err := fleettest.Atoll()
 	check(t, err)
-	f := fleettest.Up(t, fleet.Options{Members: 2, Nodes: 1, Bare: true, Atoll: binary})
+	f := fleettest.Up(t, fleet.Options{Members: 2, Nodes: 1, Bare: true, Gateway: true, RunCommands: true, Atoll: binary})
 	w := &world{Fleet: f, t: t, hub: deploytest.Connect(t, fleettest.Config(t, f, fleet.Hub)), members: map[string]client.Client{}}
 	for _, name := range f.Members() {
 		w.members[name] = deploytest.Connect(t, fleettest.Config(t, f, name))
@@ -43,7 +43,8 @@ func newWorld(t *testing.T) *world {
 	check(t, f.Start(t.Context(), fleet.Hub))
 	kubeconfig, err := f.ServiceAccountKubeconfig(t.Context(), fleet.Hub, deploy.Namespace, deploy.HostedAccount)
 	check(t, err)
-	check(t, f.Run(t.Context(), "hosted", "agent", "--hosted", "--kubeconfig="+kubeconfig, "--admit-namespaces=default"))
+	check(t, f.Run(t.Context(), "hosted", "agent", "--hosted", "--kubeconfig="+kubeconfig, "--admit-namespaces=default", "--gateway"))
+	check(t, f.Start(t.Context(), f.Gateways()[0]))
 	return w
 }
 
@@ -54,7 +55,7 @@ func (w *world) link(member string) string {
 }
 
 func (w *world) join(member, server string) {
-	_, err := w.Atoll(w.t.Context(), fleet.Hub, "join", member, "--hosted", "--member-kubeconfig="+w.Kubeconfig(member), "--member-server="+server)
+	_, err := w.Atoll(w.t.Context(), fleet.Hub, "join", member, "--hosted", "--gateway", "--member-kubeconfig="+w.Kubeconfig(member), "--member-server="+server)
 	check(w.t, err)
 }
 
@@ -90,9 +91,19 @@ func (w *world) serve(member, name string) *atoll.Pool {
 	w.t.Helper()
 	pool := deploytest.NewPool("default", name, 2)
 	pool.Spec.Placement.MemberSelector = &metav1.LabelSelector{MatchLabels: map[string]string{atoll.LabelMember: member}}
+	pool.Spec.Access = &atoll.Access{Exec: true}
 	check(w.t, w.hub.Create(w.t.Context(), pool))
 	eventually(w.t, name+" is Ready", func() bool { return deploytest.Ready(w.t, w.hub, pool) && len(w.pods(member, pool)) == 2 })
 	return pool
+}
+
+// reach runs a command in a Claim's pod, through the gateway.
+func (w *world) reach(claim *atoll.Claim) {
+	w.t.Helper()
+	out, err := w.Atoll(w.t.Context(), fleet.Hub, "exec", claim.Name, "--", "printenv", "HOSTNAME")
+	if want := claim.Status.Replicas[0].Pods[0].Name + "\n"; err != nil || string(out) != want {
+		w.t.Errorf("got %q and %v, want %q", out, err, want)
+	}
 }
 
 func (w *world) pods(member string, pool *atoll.Pool) []types.UID {
@@ -112,6 +123,7 @@ func TestMembersAreAddedChangedAndRemovedWhileTheAgentRuns(t *testing.T) {
 	check(t, w.hub.Create(ctx, claim))
 	eventually(t, "the Claim is Bound", func() bool { return deploytest.Exists(t, w.hub, claim) && claim.Status.Phase == atoll.ClaimBound })
 	pods := w.pods(two, first)
+	w.reach(claim)
 	if deploytest.Connected(t, w.hub, one) {
 		t.Error("a member that has never answered is Connected")
 	}
@@ -139,6 +151,7 @@ func TestMembersAreAddedChangedAndRemovedWhileTheAgentRuns(t *testing.T) {
 	w.awaitEvent(two, "Serving")
 	check(t, w.Partition(ctx, "to-"+two))
 	w.serve(two, "after-a-new-token")
+	w.reach(claim)
 
 	t.Log("Without its Secret a member falls silent, and keeps its pods.")
 	deploytest.Patch(t, w.hub, first, `{"spec": {"failover": {"memberGracePeriod": "2s", "disabled": true}}}`)
