@@ -88,7 +88,7 @@ BENCHFLAGS ?=
 bench = ATOLL_BINARY='$(CURDIR)/bin/atoll' go run ./e2e/bench
 
 .PHONY: bench
-bench: fleet-programs ## Measure Claims, failover and repair, into bin/bench.json
+bench: fleet-programs ## Measure Claims, failover, repair and the gateway, into bin/bench.json
 	$(bench) --json bin/bench.json $(BENCHFLAGS)
 
 .PHONY: bench-scale

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/atoll-dev/atoll/e2e/bench/internal/cost"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/reach"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/repair"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/scale"
@@ -21,6 +22,7 @@ import (
 var (
 	speedParts  = []string{"fill", "single", "paced", "burst", "batch"}
 	repairParts = []string{"writes", "stall", "replacement", "failover"}
+	reachParts  = []string{"exec", "port", "cuts", "crowd"}
 	scaleParts  = []string{"hub", "agent", "sizes"}
 )
 
@@ -59,6 +61,9 @@ func (r *runner) run(ctx context.Context) (err error) {
 	if err := r.onFleet(ctx, "repair", repair.Fleet, repairParts, r.repair); err != nil {
 		return err
 	}
+	if err := r.onFleet(ctx, "reach", reach.Fleet, reachParts, r.reach); err != nil {
+		return err
+	}
 	return r.scale(ctx)
 }
 
@@ -77,6 +82,14 @@ func (r *runner) repair(ctx context.Context, f *fleet.Fleet) error {
 		step{"replacement", func(ctx context.Context) error { return repair.Replacement(ctx, f, r.out) }},
 		step{"failover", func(ctx context.Context) error { return repair.Failover(ctx, f, r.rounds, r.out) }},
 	)
+}
+
+func (r *runner) reach(ctx context.Context, f *fleet.Fleet) error {
+	b, err := reach.New(ctx, f, r.rounds, r.out)
+	if err != nil {
+		return err
+	}
+	return r.steps(ctx, step{"exec", b.Exec}, step{"port", b.Port}, step{"cuts", b.Cuts}, step{"crowd", b.Crowd})
 }
 
 func (r *runner) scale(ctx context.Context) error {
