@@ -63,7 +63,7 @@ func (b bearing) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func touching(e *h.Env, claim string, uid types.UID, pod string) wire.Request {
-	return wire.Request{Kind: wire.Exec, Namespace: e.Namespace, Claim: claim, UID: uid, Pod: pod, Command: [][]byte{[]byte("touch"), []byte("intruded")}}
+	return wire.Request{Kind: wire.Exec, Namespace: e.Namespace, Claim: claim, UID: uid, Pod: pod, Command: []string{"touch", "intruded"}}
 }
 
 func TestGatewayRefusesAllButTheHolder(t *testing.T) {
@@ -226,7 +226,7 @@ func TestAnAgentLetsAHubReachOnlyWhatAClaimHolds(t *testing.T) {
 
 	// This hub never closes a stream, so only the agent keeps the last holder from the next.
 	writing := touching(e, "job", uid, held.Name)
-	writing.Command, writing.Stdin = [][]byte{[]byte("tee"), []byte("written")}, true
+	writing.Command, writing.Stdin = []string{"tee", "written"}, true
 	input, writer := io.Pipe()
 	stream, err := wire.Open(e.Ctx, agent, writing, input)
 	e.Must(err)

@@ -152,10 +152,11 @@ func tryExec(s *sandbox) {
 	held := s.held()
 	command := s.atoll("exec", "job", "-c", "main", "--replica", "0", "--pod", held.Pods[0].Name, "--", "sh", "-c", `echo "$HOSTNAME"; echo oops >&2; exit 7`)
 	s.Must(h.Equal(command.exits(7, "oops").out.String(), held.Pods[0].Name+"\n"))
-	awkward := "a 'b\" $c\n-\xff&d=%2F"
+	awkward := "a 'b\" $c\n-é&d=%2F"
 	s.Must(h.Equal(s.atoll("exec", "job", "--", "printf", "%s|%s", awkward, "").exits(0).out.String(), awkward+"|"))
 	s.Must(h.Equal(startCommand(s.Env, s.tenant, "atoll exec job -i -- tr a-z A-Z", "shout").exits(0).out.String(), "SHOUT"))
 	s.Must(h.Equal(startCommand(s.Env, s.tenant, "atoll exec job -i -- head -n 1", strings.Repeat("y\n", 4<<20)).exits(0).out.String(), "y\n"))
+	s.atoll("exec", "job", "--", "echo", "\xff").exits(125, "not UTF-8")
 	s.atoll("exec", "job", "--", "no-such-program").exits(125, "no-such-program")
 	s.atoll("exec", "job", "-c", "other", "--", "true").exits(125, "container other is not valid")
 	s.atoll("exec", "job", "true").exits(2, "then --")

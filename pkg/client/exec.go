@@ -43,10 +43,7 @@ func (c *Claim) Exec(ctx context.Context, command Command) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r := c.request(wire.Exec, command.Target)
-	r.Stdin, r.TTY = command.Stdin != nil, command.TTY
-	for _, arg := range command.Args {
-		r.Command = append(r.Command, []byte(arg))
-	}
+	r.Command, r.Stdin, r.TTY = command.Args, command.Stdin != nil, command.TTY
 	s, err := c.client.gateway.open(ctx, r)
 	if err != nil {
 		return err

@@ -15,6 +15,7 @@ import (
 	"io"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -67,8 +68,7 @@ type Request struct {
 	Pod       string `json:"pod,omitempty"`
 	Container string `json:"container,omitempty"`
 
-	// Command is in bytes, since JSON would change an argument that is not UTF-8.
-	Command [][]byte `json:"command,omitempty"`
+	Command []string `json:"command,omitempty"`
 	Stdin   bool     `json:"stdin,omitempty"`
 	TTY     bool     `json:"tty,omitempty"`
 
@@ -115,6 +115,8 @@ func (r *Request) Check() error {
 		return Errorf(BadRequest, "the request must name a namespace, and a Claim or else, for logs, a Pool")
 	case r.Kind == Exec && len(r.Command) == 0:
 		return Errorf(BadRequest, "the command is empty: name a program")
+	case slices.ContainsFunc(r.Command, func(arg string) bool { return !utf8.ValidString(arg) }):
+		return Errorf(BadRequest, "an argument is not UTF-8, which is all that a kubelet takes: pass it on stdin")
 	case (r.Kind == Port || r.Kind == Link) && (r.Port < 1 || r.Port > 65535):
 		return Errorf(BadRequest, "%d is not a port: use one from 1 to 65535", r.Port)
 	case r.Kind == Link && (r.Life <= 0 || r.Life > MaxLinkLife):

@@ -26,18 +26,19 @@ func TestARequestThatMakesNoSenseIsRefused(t *testing.T) {
 		Request
 		ok bool
 	}{
-		"a command":           {Request{Kind: Exec, Claim: "c", Command: [][]byte{{'x'}}}, true},
-		"a Pool's log":        {Request{Kind: Logs, Pool: "p"}, true},
-		"the longest link":    {Request{Kind: Link, Claim: "c", Port: 65535, Life: MaxLinkLife}, true},
-		"no command":          {Request: Request{Kind: Exec, Claim: "c"}},
-		"a command in a Pool": {Request: Request{Kind: Exec, Pool: "p", Command: [][]byte{{'x'}}}},
-		"a Pool's port":       {Request: Request{Kind: Port, Pool: "p", Port: 80}},
-		"a Claim and a Pool":  {Request: Request{Kind: Logs, Claim: "c", Pool: "p"}},
-		"a Claim's idle pods": {Request: Request{Kind: Pods, Claim: "c"}},
-		"neither":             {Request: Request{Kind: Logs}},
-		"a port that wraps":   {Request: Request{Kind: Port, Claim: "c", Port: 65536 + 80}},
-		"a link for too long": {Request: Request{Kind: Link, Claim: "c", Port: 80, Life: MaxLinkLife + time.Second}},
-		"an unknown kind":     {Request: Request{Kind: "attach", Claim: "c"}},
+		"a command":              {Request{Kind: Exec, Claim: "c", Command: []string{"x"}}, true},
+		"a Pool's log":           {Request{Kind: Logs, Pool: "p"}, true},
+		"the longest link":       {Request{Kind: Link, Claim: "c", Port: 65535, Life: MaxLinkLife}, true},
+		"bytes that are no text": {Request: Request{Kind: Exec, Claim: "c", Command: []string{"\xff"}}},
+		"no command":             {Request: Request{Kind: Exec, Claim: "c"}},
+		"a command in a Pool":    {Request: Request{Kind: Exec, Pool: "p", Command: []string{"x"}}},
+		"a Pool's port":          {Request: Request{Kind: Port, Pool: "p", Port: 80}},
+		"a Claim and a Pool":     {Request: Request{Kind: Logs, Claim: "c", Pool: "p"}},
+		"a Claim's idle pods":    {Request: Request{Kind: Pods, Claim: "c"}},
+		"neither":                {Request: Request{Kind: Logs}},
+		"a port that wraps":      {Request: Request{Kind: Port, Claim: "c", Port: 65536 + 80}},
+		"a link for too long":    {Request: Request{Kind: Link, Claim: "c", Port: 80, Life: MaxLinkLife + time.Second}},
+		"an unknown kind":        {Request: Request{Kind: "attach", Claim: "c"}},
 	} {
 		test.Namespace = "team"
 		if err := test.Check(); (err == nil) != test.ok || !test.ok && reasonOf(err) != BadRequest {
@@ -69,7 +70,7 @@ func TestAccessAllowsOnlyWhatItNames(t *testing.T) {
 }
 
 func TestAMessagePastTheLimitIsRefusedBeforeItIsRead(t *testing.T) {
-	message, err := Encode(Request{Command: [][]byte{make([]byte, MaxMessageBytes)}})
+	message, err := Encode(Request{Command: []string{strings.Repeat("a", MaxMessageBytes)}})
 	if reasonOf(err) != TooLarge {
 		t.Errorf("encoding: got %v", err)
 	}
@@ -79,7 +80,7 @@ func TestAMessagePastTheLimitIsRefusedBeforeItIsRead(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	message, _ := Encode(Request{Kind: Exec, Namespace: "team", Claim: "job", Command: [][]byte{[]byte("\xff \n")}})
+	message, _ := Encode(Request{Kind: Exec, Namespace: "team", Claim: "job", Command: []string{"é \n"}})
 	f.Add(append(message, "input"...))
 	f.Add([]byte{0xff, 0xff, 0xff, 0xff})
 	f.Fuzz(func(t *testing.T, data []byte) {

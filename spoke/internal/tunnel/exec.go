@@ -19,10 +19,7 @@ import (
 
 // exec starts a command.
 func (p *Pods) exec(ctx context.Context, pod *corev1.Pod, container string, r *wire.Request, input io.Reader) (wire.Work, error) {
-	query := url.Values{"container": {container}, "tty": {strconv.FormatBool(r.TTY)}, "stdout": {"true"}}
-	for _, arg := range r.Command {
-		query.Add("command", string(arg))
-	}
+	query := url.Values{"container": {container}, "tty": {strconv.FormatBool(r.TTY)}, "stdout": {"true"}, "command": r.Command}
 	kinds := []string{corev1.StreamTypeError, corev1.StreamTypeStdout, corev1.StreamTypeResize}
 	if !r.TTY {
 		kinds[2], query["stderr"] = corev1.StreamTypeStderr, []string{"true"}
