@@ -32,6 +32,14 @@ test: fleet-programs ## Run the unit, property and multi-cluster tests
 	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./e2e/scenarios) $(PKG)
 	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
 
+e2e/sdk/node_modules: e2e/sdk/package-lock.json
+	npm ci --prefix e2e/sdk --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.PHONY: test-e2b
+test-e2b: fleet-programs e2e/sdk/node_modules ## Drive a local fleet with E2B's own SDK; it needs Node.js 20 and npm
+	ATOLL_E2E_SDK=1 ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -v -run E2BSDK ./e2e/scenarios
+
 # $(call each_release,command) runs the command for each release in hack/releases.txt, whose folder is $$release.
 each_release = releases=$$(hack/releases.sh) && printf '%s\n' "$$releases" | while IFS= read -r release; do [ -z "$$release" ] || $(1) || exit; done
 
@@ -58,7 +66,7 @@ dist: ## Write the release archives and their checksums to dist/
 
 .PHONY: e2e-kind
 e2e-kind: IMAGE_PLATFORMS = linux/$(shell go env GOHOSTARCH)
-e2e-kind: build image ## Run the scenarios on kind, with real kubelets; OCM=1 installs through OCM
+e2e-kind: build image e2e/sdk/node_modules ## Run the scenarios on kind, with real kubelets; OCM=1 installs through OCM
 	e2e/kind/run.sh $(TESTFLAGS:-%=-test.%)
 
 SEEDS ?= 10000

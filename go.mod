@@ -3,6 +3,7 @@ module github.com/atoll-dev/atoll
 go 1.26.3
 
 require (
+	connectrpc.com/connect v1.21.1
 	github.com/coder/websocket v1.8.15
 	github.com/creack/pty v1.1.24
 	github.com/evanphx/json-patch/v5 v5.9.11

@@ -28,6 +28,10 @@ gateway:
   # The URL that leads to the Service atoll-gateway from outside, as in https://atoll.example.com. Without one, users and
   # agents go through the hub's API server.
   address: ""
+  # The certificates that vouch for that address, in PEM, if the public ones do not.
+  addressCA: ""
+  # A domain all of whose names lead to the same Service, as in sandboxes.example.net, for the ports of E2B sandboxes.
+  e2bDomain: ""
   service:
     type: ClusterIP
     annotations: {}

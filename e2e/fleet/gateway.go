@@ -29,7 +29,10 @@ func (f *Fleet) startGateway(ctx context.Context, process string, flags []string
 	if err != nil {
 		return err
 	}
-	return f.Run(ctx, process, append([]string{"gateway", listenFlag + address, "--address=http://" + address, "--service=", "--kubeconfig=" + kubeconfig}, flags...)...)
+	return f.Run(ctx, process, append([]string{
+		"gateway", listenFlag + address, "--address=http://" + address, "--service=", "--kubeconfig=" + kubeconfig,
+		"--e2b-domain=" + strings.Replace(address, "127.0.0.1", "sandboxes.localhost", 1),
+	}, flags...)...)
 }
 
 const listenFlag = "--listen="

@@ -15,7 +15,10 @@ import (
 //  2. The pod's pages are sandboxed. A browser gives them no origin, so they can neither read nor store anything of the gateway's.
 //  3. The pod sets nothing that holds for the whole origin, or that a proxy in front would obey.
 //  4. A redirect stays within the pod's port, since a client would follow it to another Claim with the user's token.
+//
+// A port that has a host name of its own has its own origin, and so keeps its cookies, logins and redirects.
 type fence struct {
+	ownOrigin bool
 	// prefix is the path under which the port is served.
 	prefix string
 	port   int32
@@ -24,15 +27,14 @@ type fence struct {
 	linked     bool
 }
 
-// Headers whose names begin so do not pass.
+// Headers whose names begin so do not pass: the first two in any case, and the others unless the port has its own origin.
 var (
-	withheldFromPod = []string{
-		"Authorization", "Cookie", "Referer", "Impersonate-", "X-Forwarded-", "X-Original-", "X-Envoy-", "X-Remote-", "X-Auth-Request-",
-		"X-Amzn-Oidc-", "X-Goog-Iap-", "Cf-Access-",
-	}
-	withheldFromUser = []string{
+	fromProxies = []string{"Impersonate-", "X-Forwarded-", "X-Original-", "X-Envoy-", "X-Remote-", "X-Auth-Request-", "X-Amzn-Oidc-", "X-Goog-Iap-", "Cf-Access-"}
+	forProxies  = []string{"X-Accel-", "X-Sendfile", "Cdn-Cache-Control", "Surrogate-Control", "Atoll-"}
+	ofOrigin    = []string{"Authorization", "Cookie", "Referer"}
+	forOrigin   = []string{
 		"Set-Cookie", "Set-Login", "Clear-Site-Data", "Service-Worker-", "Alt-Svc", "Strict-Transport-Security", "Nel", "Report-To", "Reporting-Endpoints",
-		"Accept-Ch", "Www-Authenticate", "Access-Control-", "Refresh", "X-Accel-", "X-Sendfile", "Cdn-Cache-Control", "Surrogate-Control", "Atoll-",
+		"Accept-Ch", "Www-Authenticate", "Access-Control-", "Refresh",
 	}
 )
 
@@ -42,13 +44,18 @@ const sandbox = "sandbox allow-scripts allow-forms allow-modals allow-popups all
 func (f fence) host() string { return fmt.Sprintf("localhost:%d", f.port) }
 
 func (f fence) request(r *http.Request) {
-	r.URL.Scheme, r.URL.Host, r.Host = "http", f.host(), f.host()
-	withhold(r.Header, withheldFromPod)
+	r.URL.Scheme, r.URL.Host = "http", f.host()
+	withhold(r.Header, fromProxies)
 	for name, values := range r.Header {
 		if slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, f.credential) }) {
 			delete(r.Header, name)
 		}
 	}
+	if f.ownOrigin {
+		return
+	}
+	r.Host = f.host()
+	withhold(r.Header, ofOrigin)
 	if r.Header.Get("Origin") != "" {
 		r.Header.Set("Origin", "http://"+f.host())
 	}
@@ -58,10 +65,14 @@ func (f fence) request(r *http.Request) {
 }
 
 func (f fence) response(resp *http.Response) error {
-	withhold(resp.Header, withheldFromUser)
+	withhold(resp.Header, forProxies)
+	resp.Header.Set("Cache-Control", "private, no-cache")
+	if f.ownOrigin {
+		return nil
+	}
+	withhold(resp.Header, forOrigin)
 	resp.Header.Add("Content-Security-Policy", sandbox)
 	resp.Header.Set("Referrer-Policy", "no-referrer")
-	resp.Header.Set("Cache-Control", "private, no-cache")
 	if f.linked {
 		allowOwnPage(resp.Header)
 	}

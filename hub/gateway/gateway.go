@@ -43,6 +43,10 @@ type Options struct {
 	Listen string
 	// Address is the gateway's own URL, and Service its Service in the process's namespace. One may be empty.
 	Address, Service string
+	// Authority holds the certificates that vouch for the Address, in PEM, if the public ones do not.
+	Authority string
+	// Extend returns a handler that serves further routes, and leaves the rest to next.
+	Extend func(calls Calls, next http.Handler) http.Handler
 }
 
 // gateway is one replica.
@@ -53,6 +57,7 @@ type gateway struct {
 
 	claims *control.Table[*atoll.Claim]
 	pools  *control.Table[*atoll.Pool]
+	named  *control.Index[*atoll.Claim]
 	guards wire.Guards
 
 	users      *users
@@ -92,8 +97,10 @@ func Run(ctx context.Context, o Options) error {
 			if err := process.WaitForSync(ctx, feeds); err != nil {
 				return fmt.Errorf("wait for Claims and Pools: %w", err)
 			}
-			defer g.serve(listener)()
-			spec := work.AccessPointSpec{Key: wire.KeyOf(g.identity.Leaf), Address: o.Address, Namespace: o.Process.Namespace, Service: o.Service}
+			defer g.serve(listener, o.Extend(Calls{g}, g.routes()))()
+			spec := work.AccessPointSpec{
+				Key: wire.KeyOf(g.identity.Leaf), Address: o.Address, Authority: o.Authority, Namespace: o.Process.Namespace, Service: o.Service,
+			}
 			announce(ctx, hub, o.Name, spec, func() { serving.Store(true) })
 			return nil
 		})))
@@ -110,6 +117,7 @@ func newGateway(ctx context.Context, hub client.Client, o Options) (*gateway, er
 	if g.identity, g.links, err = loadKeys(ctx, hub, o.Process.Namespace); err != nil {
 		return nil, err
 	}
+	g.named = g.claims.Index((*atoll.Claim).GetName)
 	g.claims.OnChange(func(old, _ *atoll.Claim) {
 		if old != nil {
 			g.guards.Recheck(control.KeyOf(old))
@@ -125,17 +133,21 @@ func newGateway(ctx context.Context, hub client.Client, o Options) (*gateway, er
 	return g, nil
 }
 
-// serve serves until the function that it returns is called. That ends every stream, with its cause.
-func (g *gateway) serve(listener net.Listener) (stop func()) {
-	ctx, cancel := context.WithCancelCause(context.Background())
+func (g *gateway) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET "+wire.UserPath, g.serveUser)
 	mux.HandleFunc("GET "+wire.AgentPath, g.serveAgent)
 	mux.HandleFunc("/claims/{namespace}/{claim}/ports/{port}/", g.serveBearer)
 	mux.HandleFunc("/claims/{namespace}/{claim}/pods/{pod}/ports/{port}/", g.serveBearer)
 	mux.HandleFunc(linkPath+"{link}/", g.serveLink)
+	return mux
+}
+
+// serve serves until the function that it returns is called. That ends every stream, with its cause.
+func (g *gateway) serve(listener net.Listener, handler http.Handler) (stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
 	server := &http.Server{
-		Handler: mux, BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: debugLog(),
+		Handler: handler, BaseContext: func(net.Listener) context.Context { return ctx }, ErrorLog: debugLog(),
 		ReadHeaderTimeout: wire.HandshakeTimeout, IdleTimeout: idleSession, MaxHeaderBytes: wire.MaxHeaderBytes,
 	}
 	go server.Serve(listener) //nolint:errcheck // It returns when it is closed.

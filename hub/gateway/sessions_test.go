@@ -21,7 +21,7 @@ func TestHandshakesAndHeadersAreLimited(t *testing.T) {
 		t.Fatal(err, identityErr)
 	}
 	g := &gateway{identity: identity, handshakes: make(chan struct{}, 1), metrics: metrics.NewGateway(nil, nil, nil)}
-	defer g.serve(listener)()
+	defer g.serve(listener, g.routes())()
 	url := "http://" + listener.Addr().String() + wire.UserPath
 	dial := func(header http.Header) (*websocket.Conn, int) {
 		socket, resp, err := websocket.Dial(t.Context(), url, &websocket.DialOptions{HTTPHeader: header}) //nolint:bodyclose // The library closes it.

@@ -163,7 +163,7 @@ func (u *users) authorize(ctx context.Context, who user, r *wire.Request) error 
 	case wire.Logs, wire.Pods:
 		right.Verb, right.Subresource = "get", "log"
 	}
-	if r.Claim == "" {
+	if r.Pool != "" {
 		right.Resource, right.Name = "pools", r.Pool
 	}
 	return u.require(ctx, who, right, "ask for the role atoll-claim in namespace "+r.Namespace)
@@ -184,7 +184,7 @@ func (u *users) require(ctx context.Context, who user, right authorizationv1.Res
 		if err := u.hub.Create(ctx, review); err != nil || review.Status.Allowed {
 			return err == nil, control.Wrap(err, "have the hub review a right")
 		}
-		return false, wire.Errorf(wire.Forbidden, "%s may not %s %s for %s: %s",
+		return false, wire.Errorf(wire.Forbidden, "%s may not %s %s for %q: %s",
 			who.Username, right.Verb, strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/"), right.Name, remedy)
 	})
 	return err

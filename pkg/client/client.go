@@ -77,6 +77,28 @@ func (c *Client) Get(ctx context.Context, name string) (*Claim, error) {
 	return c.newClaim(object), nil
 }
 
+// List returns the Claims that a label selector chooses, or all if it is empty.
+func (c *Client) List(ctx context.Context, selector string) ([]*Claim, error) {
+	list, err := c.claims.List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, fmt.Errorf("list the Claims: %w", err)
+	}
+	claims := make([]*Claim, len(list.Items))
+	for i := range list.Items {
+		claims[i] = c.newClaim(&list.Items[i])
+	}
+	return claims, nil
+}
+
+// Pool reads a Pool, which only the hub has.
+func (c *Client) Pool(ctx context.Context, name string) (*atoll.Pool, error) {
+	pool := &atoll.Pool{}
+	if err := c.claims.GetClient().Get().Namespace(c.claims.GetNamespace()).Resource("pools").Name(name).Do(ctx).Into(pool); err != nil {
+		return nil, fmt.Errorf("get Pool %s: %w", name, err)
+	}
+	return pool, nil
+}
+
 // detach returns a context that outlives ctx, for a while.
 func detach(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), detachedTimeout)
@@ -96,6 +118,8 @@ type Request struct {
 	Name string
 	// Labels are put on the Claim. Those for the pods go in Spec.PodMetadata.
 	Labels map[string]string
+	// Annotations are put on the Claim too.
+	Annotations map[string]string
 	// Spec needs only Pool. Set TTL too, so that the replicas come back if this program dies.
 	Spec atoll.ClaimSpec
 	// Progress, if set, is called with each new status, on the goroutine that called Acquire.
@@ -128,7 +152,8 @@ func (c *Client) Acquire(ctx context.Context, request Request) (*Claim, error) {
 func (r *Request) object() *atoll.Claim {
 	claim := &atoll.Claim{Spec: *r.Spec.DeepCopy()}
 	claim.Name, claim.Labels = r.Name, maps.Clone(r.Labels)
-	claim.Annotations = map[string]string{requestAnnotation: string(uuid.NewUUID())}
+	claim.Annotations = maps.Clone(r.Annotations)
+	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, requestAnnotation, string(uuid.NewUUID()))
 	if claim.Name == "" {
 		// The name is chosen here, not by the server, so that the Claim can be found if the answer is lost.
 		claim.Name = strings.TrimRight(r.Spec.Pool[:min(len(r.Spec.Pool), 54)], ".-") + "-" + rand.String(8)

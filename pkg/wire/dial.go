@@ -78,7 +78,10 @@ func (d *Dialer) dial(ctx context.Context, url string, a Attempt) (*Session, err
 	defer cancel()
 	transport := &batching{RoundTripper: d.hub}
 	if url == a.Point.Spec.Address {
-		transport.RoundTripper = http.DefaultTransport
+		var err error
+		if transport.RoundTripper, err = rest.TransportFor(&rest.Config{TLSClientConfig: rest.TLSClientConfig{CAData: []byte(a.Point.Spec.Authority)}}); err != nil {
+			return nil, err
+		}
 	}
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	socket, resp, err := websocket.Dial(ctx, url+a.Path, &websocket.DialOptions{HTTPClient: client}) //nolint:bodyclose // The library closes it.

@@ -33,6 +33,9 @@ type AccessPointSpec struct {
 	// Address is the gateway's own URL, if it has one.
 	// +optional
 	Address string `json:"address,omitempty"`
+	// Authority holds the certificates, in PEM, that vouch for the Address if the public ones do not.
+	// +optional
+	Authority string `json:"authority,omitempty"`
 	// Namespace and Service name the Service through which the hub's API server reaches the gateway, if there is one.
 	// +kubebuilder:validation:Pattern=`^[-a-z0-9]*$`
 	// +optional

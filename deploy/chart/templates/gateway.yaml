@@ -4,6 +4,12 @@
 {{- with .Values.gateway.address }}
 {{- $args = append $args (print "--address=" .) }}
 {{- end }}
+{{- with .Values.gateway.addressCA }}
+{{- $args = append $args (print "--address-ca=" .) }}
+{{- end }}
+{{- with .Values.gateway.e2bDomain }}
+{{- $args = append $args (print "--e2b-domain=" .) }}
+{{- end }}
 {{- $port := dict "name" "http" "containerPort" 8090 }}
 {{- include "atoll.process" (dict "root" . "component" "gateway" "values" .Values.gateway "args" $args "port" $port) }}
 ---

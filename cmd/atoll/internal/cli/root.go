@@ -20,7 +20,7 @@ func NewRoot() *cobra.Command {
 	}
 	add("See the fleet", newStatus(), newExplain(), newPlan(), newUI(), newDoctor())
 	add("Use replicas", newClaim(), newExtend(), newRelease())
-	add("Reach pods", newExec(), newRun(), newCp(), newLogs(), newPortForward(), newLink())
+	add("Reach pods", newExec(), newRun(), newCp(), newLogs(), newPortForward(), newLink(), newE2B())
 	add("Manage members", newJoin(), newCordon(), newUncordon(), newDrain(), newLeave(), newOrphans())
 	add("Run Atoll", newInstall(), newHub(), newGateway(), newAgent())
 	root.AddCommand(newVersion())

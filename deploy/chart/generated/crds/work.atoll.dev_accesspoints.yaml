@@ -57,6 +57,10 @@ spec:
               address:
                 description: Address is the gateway's own URL, if it has one.
                 type: string
+              authority:
+                description: Authority holds the certificates, in PEM, that vouch
+                  for the Address if the public ones do not.
+                type: string
               key:
                 description: Key is the public key that the replica proves itself
                   by.

@@ -31,7 +31,7 @@ func (p *pod) ExecInContainer(_ context.Context, _, _, _ string, args []string, 
 	tty bool, resize <-chan remotecommand.TerminalSize, _ time.Duration,
 ) (err error) {
 	cmd := exec.CommandContext(p.ctx, args[0], args[1:]...)
-	cmd.Dir, cmd.Env = p.folder, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.folder, "HOSTNAME=" + p.name}
+	cmd.Dir, cmd.Env = p.folder, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + p.folder, "TMPDIR=" + p.folder + "/.tmp", "HOSTNAME=" + p.name, podEnv + p.folder}
 	if tty {
 		err = runInTerminal(cmd, in, out, resize)
 	} else {

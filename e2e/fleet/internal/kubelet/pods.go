@@ -18,6 +18,15 @@ import (
 
 const pollEvery = 500 * time.Millisecond
 
+// podEnv marks a pod's processes, with its folder.
+const podEnv = "ATOLL_FLEET_POD="
+
+// reaper leads a pod's process group. When its input ends, which also happens however this process dies, it kills the
+// group and, on Linux, the pod's processes that have left it.
+const reaper = `read -r _
+for file in $(grep -lszxF -e "$1" /proc/[0-9]*/environ); do file=${file#/proc/}; kill -KILL "${file%/*}"; done
+kill -KILL 0`
+
 // pods holds the pods that have been used, by their folder.
 type pods struct {
 	cluster kubernetes.Interface
@@ -44,11 +53,10 @@ func (p *pods) of(r *http.Request) (*pod, error) {
 	if known := p.running[folder]; known != nil {
 		return known, nil
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(folder, ".tmp"), 0o700); err != nil {
 		return nil, err
 	}
-	// The group's leader kills the group when its input ends, which also happens however this process dies.
-	leader := exec.Command("/bin/sh", "-c", "read -r _; kill -KILL 0")
+	leader := exec.Command("/bin/sh", "-c", reaper, "sh", podEnv+folder)
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	lifeline, err := leader.StdinPipe()
 	if err == nil {
