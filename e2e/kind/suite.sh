@@ -21,7 +21,7 @@ trap finish EXIT
 
 rm -rf "$dir/logs"
 "$here/clusters.sh" create "$dir"
-export ATOLL_E2E_KUBECONFIGS=$dir ATOLL_E2E_DRIVER=kind ATOLL_E2E_IMAGE=$workload_image ATOLL_BINARY=$checkout/bin/atoll
+export ATOLL_E2E_KUBECONFIGS=$dir ATOLL_E2E_DRIVER=kind ATOLL_E2E_SDK=1 ATOLL_E2E_IMAGE=$workload_image ATOLL_BINARY=$checkout/bin/atoll
 if [ "${OCM:-}" = 1 ]; then
   export ATOLL_E2E_CLUSTER_SET=global
   "$here/ocm.sh" "$dir"
