@@ -155,7 +155,14 @@ func tryExec(s *sandbox) {
 	awkward := "a 'b\" $c\n-é&d=%2F"
 	s.Must(h.Equal(s.atoll("exec", "job", "--", "printf", "%s|%s", awkward, "").exits(0).out.String(), awkward+"|"))
 	s.Must(h.Equal(startCommand(s.Env, s.tenant, "atoll exec job -i -- tr a-z A-Z", "shout").exits(0).out.String(), "SHOUT"))
-	s.Must(h.Equal(startCommand(s.Env, s.tenant, "atoll exec job -i -- head -n 1", strings.Repeat("y\n", 4<<20)).exits(0).out.String(), "y\n"))
+	// containerd may report no exit code for this, and kubectl then waits for ever.
+	unread := startCommand(s.Env, s.tenant, "atoll exec job -i -- head -n 1", strings.Repeat("y\n", 4<<20))
+	if unread.cmd.Wait() != nil && !h.Simulated() {
+		unread.exits(125, "input unread")
+	} else {
+		unread.exits(0)
+	}
+	s.Must(h.Equal(unread.out.String(), "y\n"))
 	s.atoll("exec", "job", "--", "echo", "\xff").exits(125, "not UTF-8")
 	s.atoll("exec", "job", "--", "no-such-program").exits(125, "no-such-program")
 	s.atoll("exec", "job", "-c", "other", "--", "true").exits(125, "container other is not valid")
@@ -194,6 +201,8 @@ func tryCopy(s *sandbox) {
 	back, err := os.ReadFile(filepath.Join(dir, "workspace", "link"))
 	s.Must(errors.Join(err, h.Equal(sha256.Sum256(back), sha256.Sum256(data))))
 
+	s.atoll("cp", source, "job:missing/deeper").exits(1, "there is no folder ./missing/")
+
 	s.Must(errors.Join(os.RemoveAll(filepath.Join(source, ".deep")), os.WriteFile(filepath.Join(source, name), []byte("small"), 0o600)))
 	s.atoll("cp", source+"/.", "job:workspace").exits(0)
 	s.atoll("cp", filepath.Join(source, name), "job:").exits(0)
@@ -201,7 +210,6 @@ func tryCopy(s *sandbox) {
 	back, err = os.ReadFile(filepath.Join(dir, "single"))
 	s.Must(errors.Join(err, h.Equal(string(back), "small"), h.Equal(s.sh("ls -A workspace | wc -l; rm -r workspace; ls -A | grep -c atoll-cp || true"), "4\n0")))
 	s.atoll("cp", "job:missing", dir).exits(1, "there is no file or folder ./missing")
-	s.atoll("cp", source, "job:missing/deeper").exits(1, "there is no folder ./missing/")
 	s.atoll("cp", source, dir).exits(2, "just one of the two paths")
 }
 

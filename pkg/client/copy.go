@@ -31,12 +31,14 @@ func (c *Copy) skipped(name, why string) {
 }
 
 // receiving runs in the pod, with the target and the source's name. Nothing is moved into place before the whole archive has come.
+// It reads all of its input even if it fails, since containerd may otherwise report no exit code.
 const receiving = `set -e
+trap 'cat >/dev/null' EXIT
 target=$1 folder=${1%/*}/
 if [ -d "$1" ]; then target=$1/$2 folder=$1; fi
 [ -d "$folder" ] || { echo "there is no folder $folder" >&2; exit 1; }
 stage=$(mktemp -d "$folder/.atoll-cp-XXXXXX")
-trap 'rm -rf "$stage"' EXIT
+trap 'rm -rf "$stage"; cat >/dev/null' EXIT
 tar -x -o -f - -C "$stage"
 item=$stage/` + archive.Item + `
 [ -e "$stage/` + archive.Complete + `" ]

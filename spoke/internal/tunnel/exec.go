@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync/atomic"
+	"time"
 
 	"github.com/moby/spdystream"
 	"golang.org/x/sync/errgroup"
@@ -41,7 +43,8 @@ func (p *Pods) exec(ctx context.Context, pod *corev1.Pod, container string, r *w
 		streams[kind] = opened[i]
 	}
 	return func(output io.Writer) (int, error) {
-		go feed(input, streams[corev1.StreamTypeStdin], streams[corev1.StreamTypeResize])
+		fed := &counting{Reader: input}
+		go feed(fed, streams[corev1.StreamTypeStdin], streams[corev1.StreamTypeResize])
 		status, channels := collect(streams[corev1.StreamTypeError]), wire.Mux(output)
 		var copying errgroup.Group
 		for channel, kind := range map[int]string{wire.Stdout: corev1.StreamTypeStdout, wire.Stderr: corev1.StreamTypeStderr} {
@@ -57,8 +60,33 @@ func (p *Pods) exec(ctx context.Context, pod *corev1.Pod, container string, r *w
 		if err := copying.Wait(); err != nil {
 			return 0, err
 		}
-		return exitCode(<-status)
+		var stuck <-chan time.Time
+		if fed.bytes.Load() > pipeBytes {
+			stuck = time.After(statusWait)
+		}
+		select {
+		case text := <-status:
+			return exitCode(text)
+		case <-stuck:
+			return 0, wire.Errorf(wire.Cut, "the command's output has ended, but its node reports no exit code, as when a command leaves "+
+				"much input unread: have it read all of its input")
+		}
 	}, nil
+}
+
+// containerd never reports the end of a command that leaves more input unread than its pipes hold. So the exit code of one
+// that was sent more than pipeBytes is awaited for no longer than statusWait after its output has ended.
+const pipeBytes, statusWait = 64 << 10, 10 * time.Second
+
+type counting struct {
+	io.Reader
+	bytes atomic.Int64
+}
+
+func (c *counting) Read(p []byte) (int, error) {
+	n, err := c.Reader.Read(p)
+	c.bytes.Add(int64(n))
+	return n, err
 }
 
 // feed passes a command its input, and the sizes of its terminal. Either stream may be nil.
