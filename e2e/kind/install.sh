@@ -12,7 +12,7 @@ kubectl=$("$checkout/bin/atoll-fleet" fetch kubectl)
 install_chart() {
   say "Installing the chart"
   on hub "$helm" upgrade --install atoll "$checkout/deploy/chart" --namespace atoll-system --create-namespace --wait --timeout 10m \
-    --set gateway.enabled=true --set gateway.e2bDomain=sandboxes.example.net "$@"
+    --set gateway.enabled=true --set gateway.service.type=NodePort --set gateway.e2bDomain=sandboxes.example.net "$@"
 }
 
 if [ "${OCM:-}" = 1 ]; then

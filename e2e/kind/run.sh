@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the scenarios on kind, for `make e2e-kind`: on Docker with the published node image, or else as offline/ does.
-# Usage: run.sh [TEST_FLAG...]
+# With BENCH=1 it runs the benchmarks in their place.
+# Usage: run.sh [FLAG...]
 set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 . "$here/settings.sh"
@@ -28,12 +29,18 @@ fi
 # The offline suite has no network, so everything is fetched and compiled first.
 "$checkout/hack/tool.sh" helm >/dev/null
 "$checkout/bin/atoll-fleet" fetch kubectl >/dev/null
-go test -C "$checkout" -c -o "$dir/scenarios.test" ./e2e/scenarios
-chosen=$(grep ^Test "$here/scenarios.txt" | paste -sd'|' -)
-for name in ${chosen//|/ }; do
-  grep -q "^func $name" "$checkout"/e2e/scenarios/*_test.go || fail "e2e/kind/scenarios.txt names $name, which is no scenario."
-done
-suite=("$here/suite.sh" "$dir" -test.v -test.timeout=60m -test.parallel=3 -test.run="^(TestAddOn|$chosen)" "$@")
+if [ "${BENCH:-}" = 1 ]; then
+  [ "${OCM:-}" != 1 ] || fail "The benchmarks run without OCM: leave out OCM=1."
+  go build -C "$checkout" -o "$dir/bench" ./e2e/bench
+  suite=("$here/suite.sh" "$dir" "$@")
+else
+  go test -C "$checkout" -c -o "$dir/scenarios.test" ./e2e/scenarios
+  chosen=$(grep ^Test "$here/scenarios.txt" | paste -sd'|' -)
+  for name in ${chosen//|/ }; do
+    grep -q "^func $name" "$checkout"/e2e/scenarios/*_test.go || fail "e2e/kind/scenarios.txt names $name, which is no scenario."
+  done
+  suite=("$here/suite.sh" "$dir" -test.v -test.timeout=60m -test.parallel=3 -test.run="^(TestAddOn|$chosen)" "$@")
+fi
 
 published=kindest/node:v$kubernetes_version
 if [ "${OFFLINE:-}" != 1 ] && docker info >/dev/null 2>&1 && { docker image inspect "$published" >/dev/null 2>&1 || docker pull "$published"; }; then

@@ -22,9 +22,8 @@ on() { KUBECONFIG=$dir/$1.kubeconfig "${@:2}"; }
 
 # The hub's address on the network that kind's clusters share, since a member whose nodes have failed has no DNS.
 # shellcheck disable=SC2154
-hub_server() {
-  echo "https://$(on hub "$kubectl" get nodes --output 'jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}'):6443"
-}
+hub_node() { on hub "$kubectl" get nodes --output 'jsonpath={.items[0].status.addresses[?(@.type=="InternalIP")].address}'; }
+hub_server() { echo "https://$(hub_node):6443"; }
 
 say() { echo "==> $*" >&2; }
 

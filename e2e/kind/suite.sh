@@ -30,6 +30,15 @@ if [ "${OCM:-}" = 1 ]; then
   (cd "$checkout/e2e/ocm" && PATH=$tools:$PATH "$dir/ocm.test" "${@:2}")
 fi
 "$here/install.sh" "$dir"
-say "Running the scenarios"
-cd "$checkout/e2e/scenarios"
-"$dir/scenarios.test" "${@:2}"
+kubectl=$("$checkout/bin/atoll-fleet" fetch kubectl)
+ATOLL_E2E_GATEWAY=http://$(hub_node):$(on hub "$kubectl" get service atoll-gateway --namespace atoll-system --output 'jsonpath={.spec.ports[0].nodePort}')
+export ATOLL_E2E_GATEWAY
+if [ "${BENCH:-}" = 1 ]; then
+  say "Running the benchmarks"
+  cd "$checkout"
+  "$dir/bench" "${@:2}"
+else
+  say "Running the scenarios"
+  cd "$checkout/e2e/scenarios"
+  "$dir/scenarios.test" "${@:2}"
+fi

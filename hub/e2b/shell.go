@@ -25,14 +25,19 @@ var scriptFiles embed.FS
 
 var comment = regexp.MustCompile(`(?m)^ *(#.*\n)?`)
 
+// sharedBy has the parts that go before a script, if those are more than shared.sh.
+var sharedBy = map[string][]string{
+	"start": {"shared", "subscribe"}, "follow": {"shared", "subscribe"}, "write": {"drain", "shared"}, "control": {"drain", "shared"},
+}
+
 // script returns the text of a script, after what it shares with others. It travels in a URL, so its comments are left out.
 func script(name string) string {
-	parts := []string{"shared", name}
-	if name == "start" || name == "follow" {
-		parts = []string{"shared", "subscribe", name}
+	parts, ok := sharedBy[name]
+	if !ok {
+		parts = []string{"shared"}
 	}
 	var text []byte
-	for _, part := range parts {
+	for _, part := range slices.Concat(parts, []string{name}) {
 		content, _ := scriptFiles.ReadFile("scripts/" + part + ".sh")
 		text = append(text, content...)
 	}

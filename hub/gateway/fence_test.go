@@ -85,3 +85,15 @@ func TestAPodSetsNothingForTheOrigin(t *testing.T) {
 		t.Error(err, diff)
 	}
 }
+
+func TestAPortWithItsOwnOriginKeepsItsCookiesAndIsNotSentItsToken(t *testing.T) {
+	own, r := fence{ownOrigin: true, port: 80, credential: "signed"}, httptest.NewRequest(http.MethodGet, "https://80-a.box.test/a", nil)
+	r.Header = http.Header{"Cookie": {"own=1"}, "Token": {"signed"}, "X-Forwarded-Access-Token": {"t"}}
+	own.request(r)
+	resp := &http.Response{Header: http.Header{"Set-Cookie": {"own=2"}, "X-Accel-Redirect": {"/"}}}
+	err := own.response(resp)
+	want := []http.Header{{"Cookie": {"own=1"}}, {"Set-Cookie": {"own=2"}, "Cache-Control": {"private, no-cache"}}}
+	if diff := cmp.Diff(want, []http.Header{r.Header, resp.Header}); diff != "" || err != nil || r.Host != "80-a.box.test" {
+		t.Error(err, diff, r.Host)
+	}
+}

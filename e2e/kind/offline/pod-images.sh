@@ -48,6 +48,10 @@ for applet in $(chroot "$root" busybox --list); do
   [ "$applet" = busybox ] || ln -s busybox "$work/base/bin/$applet"
 done
 
+# Debian builds BusyBox without the applet script, which a sandbox's terminal needs.
+with_libraries base /usr/bin/script
+ln -s /usr/bin/script "$work/base/bin/script"
+
 mapfile -t extensions < <(chroot "$root" find "$libraries/xtables" -name '*.so')
 with_libraries kube-proxy /usr/sbin/xtables-nft-multi "${extensions[@]}"
 for tool in ip{,6}tables{,-save,-restore}; do

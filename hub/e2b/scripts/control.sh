@@ -5,7 +5,7 @@ signal) kill "-$3" "-$1" ;;
 input)
   [ -f "$dir/keeper" ] || fail $unready "the command's input is closed: start it with the option stdin"
   exec 7<>"$dir/stdin" >"$dir/stdin" 7>&-
-  exec cat
+  cat
   ;;
 close)
   [ "$kind" = pipe ] || fail $invalid "a terminal's input cannot be closed: send it Ctrl-D"

@@ -6,7 +6,7 @@ case $1 in '' | */) fail $invalid "the path '$1' names no file" ;; esac
 need cat tail wc truncate mv rm
 part=${path%/*}/.atoll-$mark
 [ -d "${part%/*}/" ] || mkdir -p "${part%/*}" || exit
-trap '[ ! -e "$part" ] || rm -f "$part"' EXIT
+trap '[ ! -e "$part" ] || rm -f "$part"; cat >/dev/null' EXIT
 cat >"$part" || exit
 [ "$(tail -c ${#mark} "$part")" = "$mark" ] || fail 1 "the upload was cut"
 truncate -s $(($(wc -c <"$part") - ${#mark})) "$part" || exit
