@@ -96,8 +96,14 @@ BENCHFLAGS ?=
 bench = ATOLL_BINARY='$(CURDIR)/bin/atoll' go run ./e2e/bench
 
 .PHONY: bench
-bench: fleet-programs ## Measure Claims, failover, repair and the gateway, into bin/bench.json
+ifeq ($(KIND),1)
+bench: IMAGE_PLATFORMS = linux/$(shell go env GOHOSTARCH)
+bench: build image e2e/sdk/node_modules
+	BENCH=1 e2e/kind/run.sh --json bin/bench-kind.json --parts sandboxes $(BENCHFLAGS)
+else
+bench: fleet-programs ## Measure Claims, failover, repair and the gateway, into bin/bench.json; KIND=1 measures sandboxes on kind
 	$(bench) --json bin/bench.json $(BENCHFLAGS)
+endif
 
 .PHONY: bench-scale
 bench-scale: fleet-programs ## Measure a large hub and a large member, into bin/bench-scale.json

@@ -31,8 +31,8 @@ func main() {
 
 func run(ctx context.Context) error {
 	r := runner{out: &report.Report{Started: time.Now(), Machine: fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())}}
-	known := slices.Concat(speedParts, repairParts, reachParts, scaleParts)
-	pflag.StringSliceVar(&r.parts, "parts", nil, "what to measure, of "+strings.Join(known, ", ")+" (default: all but the last three)")
+	known := slices.Concat(speedParts, repairParts, reachParts, kindParts, scaleParts)
+	pflag.StringSliceVar(&r.parts, "parts", nil, "what to measure, of "+strings.Join(known, ", ")+" (default: all but the last four)")
 	scale := pflag.Bool("scale", false, "measure the last three parts, unless --parts names others")
 	pflag.IntVar(&r.rounds, "rounds", 3, "how often to repeat fills, bursts, batches, failovers and write counts")
 	pflag.IntSliceVar(&r.percents, "percents", []int{10, 100}, "the sizes at which to run the parts hub and agent")

@@ -13,6 +13,7 @@ import (
 	"github.com/atoll-dev/atoll/e2e/bench/internal/reach"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/repair"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/sandboxes"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/scale"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/speed"
 	"github.com/atoll-dev/atoll/e2e/fleet"
@@ -23,6 +24,7 @@ var (
 	speedParts  = []string{"fill", "single", "paced", "burst", "batch"}
 	repairParts = []string{"writes", "stall", "replacement", "failover"}
 	reachParts  = []string{"exec", "port", "cuts", "crowd"}
+	kindParts   = []string{"sandboxes"}
 	scaleParts  = []string{"hub", "agent", "sizes"}
 )
 
@@ -62,6 +64,9 @@ func (r *runner) run(ctx context.Context) (err error) {
 		return err
 	}
 	if err := r.onFleet(ctx, "reach", reach.Fleet, reachParts, r.reach); err != nil {
+		return err
+	}
+	if err := r.steps(ctx, step{"sandboxes", func(ctx context.Context) error { return sandboxes.Measure(ctx, r.rounds, r.out) }}); err != nil {
 		return err
 	}
 	return r.scale(ctx)
