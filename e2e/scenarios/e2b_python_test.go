@@ -93,7 +93,7 @@ type message struct {
 func (p python) stream(procedure, request string) (next func() (message, error)) {
 	p.T.Helper()
 	framed := string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(request)))) + request
-	response := p.send(http.MethodPost, "/process.Process/"+procedure, "application/connect+json", framed) //nolint:bodyclose // The cleanup does.
+	response := p.send(http.MethodPost, "/process.Process/"+procedure, "application/connect+json", framed)
 	p.T.Cleanup(func() { _ = response.Body.Close() })
 	return func() (m message, err error) {
 		var head [5]byte

@@ -135,6 +135,7 @@ describe('commands', () => {
     assert.equal(await out('cat; trap "echo caught" INT; kill -INT $$'), 'caught\n')
     const large = await box.commands.run('seq 300000; seq 300000 >&2')
     assert.ok(large.stdout === large.stderr && large.stdout.endsWith('\n300000\n') && large.stdout.length === 1988895)
+    assert.deepEqual(await Promise.all(Array.from({length: 20}, () => out('echo $TASK'))), Array(20).fill('42\n'))
   })
 
   test('stream output and take input, for two programs at once', async () => {
@@ -149,6 +150,11 @@ describe('commands', () => {
     for (const handle of [cat, again]) await assert.rejects(handle.wait(), {exitCode: 5})
     assert.deepEqual([first, second], ['one\n' + awkward, awkward])
     await rejects(other.commands.connect(cat.pid), NotFoundError, /no command runs/)
+
+    const count = await box.commands.run('wc -c', {background: true, stdin: true})
+    await count.sendStdin('a'.repeat(2 << 20))
+    await other.commands.closeStdin(count.pid)
+    assert.equal(Number((await count.wait()).stdout), 2 << 20)
   })
 
   test('outlive the request that started them, however much they print', async () => {

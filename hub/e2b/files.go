@@ -76,7 +76,7 @@ func writeFiles(s *sandbox, w http.ResponseWriter, r *http.Request) (err error) 
 func eachFile(form *multipart.Reader, write func(*multipart.Part) error) error {
 	for {
 		part, err := form.NextRawPart()
-		if err == io.EOF { //nolint:errorlint // A form that is cut gives an error that wraps io.EOF.
+		if err == io.EOF { // A form that is cut gives an error that wraps io.EOF.
 			return nil
 		} else if err != nil {
 			return errorf(http.StatusBadRequest, "the form cannot be read: %v", err)

@@ -2,6 +2,7 @@ package e2b
 
 import (
 	"errors"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 )
 
 const awkward = "-a 'b' \"c\" $d `e` \\f\\\\ *\n é\t;&\r\xff"
@@ -61,6 +63,27 @@ func TestAnUploadWithoutItsMarkChangesNothing(t *testing.T) {
 	content, _ := os.ReadFile(filepath.Join(dir, "-file"))
 	if left, _ := os.ReadDir(dir); cut == nil || string(content) != "whole" || len(left) != 1 {
 		t.Errorf("got %v, and the file has %q among %v", cut, content, left)
+	}
+}
+
+// containerd closes a command's input as soon as either of its outputs has ended.
+func TestNoOutputIsLostIfTheInputEndsWithStderr(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip("needs setsid")
+	}
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", script("start"))
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
+	stdin, _ := cmd.StdinPipe()
+	stdout, _ := cmd.StdoutPipe()
+	stderr, _ := cmd.StderrPipe()
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	go func() { _, _ = io.Copy(io.Discard, stderr); _ = stdin.Close() }()
+	_, _ = io.WriteString(stdin, quote([]string{"claim", "", "", "", "{}", "", "", "", "", "seq", "50000"})+"\n")
+	out, _ := io.ReadAll(iotest.OneByteReader(stdout))
+	if err := cmd.Wait(); err != nil || !strings.HasSuffix(string(out), "\n50000\n") {
+		t.Errorf("the output ends after %d bytes: %v", len(out), err)
 	}
 }
 

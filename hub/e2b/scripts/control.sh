@@ -4,8 +4,8 @@ case $2 in
 signal) kill "-$3" "-$1" ;;
 input)
   [ -f "$dir/keeper" ] || fail $unready "the command's input is closed: start it with the option stdin"
-  exec 7<>"$dir/stdin" >"$dir/stdin" 7>&-
-  cat
+  exec 7<>"$dir/stdin" 8>"$dir/stdin" 7>&-
+  cat >&8
   ;;
 close)
   [ "$kind" = pipe ] || fail $invalid "a terminal's input cannot be closed: send it Ctrl-D"

@@ -1,5 +1,6 @@
 # What every script starts with. The scripts need a POSIX shell, and only tools that BusyBox has.
 # The first line of the input holds the Claim's name, the account that was asked for, and then the script's arguments.
+# A script keeps both of its outputs open to its end, since containerd closes its input along with either.
 nl='
 '
 IFS= read -r line || exit 1

@@ -53,7 +53,7 @@ fi
 exec 4<>"$dir/0.1" 5<>"$dir/0.2"
 subscribe
 relay
-setsid sh -c 'echo $$ >"$2/pid"; printf "%s\n" "$1 $2" >"${2%/*}/$$"; echo $$ "$1"; shift 2; exec "$@" >&4 2>&5 4>&- 5>&-' sh $kind "$dir" "$@"
+setsid sh -c 'echo $$ >"$2/pid"; printf "%s\n" "$1 $2" >"${2%/*}/$$"; echo $$ "$1"; shift 2; exec "$@" >&4 2>&5 4>&- 5>&-' sh $kind "$dir" "$@" 3>&-
 code=$?
 if [ -s "$dir/code" ]; then read -r code <"$dir/code"; else echo $code >"$dir/code"; fi
 exec </dev/null 4>&- 5>&-

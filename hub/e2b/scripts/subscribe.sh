@@ -50,8 +50,8 @@ relay() {
     wait
   ) &
   watcher=$!
-  # The shell would report each process that is killed.
-  exec 2>/dev/null 3<&- 6<&- 9<&-
+  # The shell would report each process that is killed. Descriptor 3 now keeps its stderr open.
+  exec 3>&2 2>/dev/null 6<&- 9<&-
 }
 
 # finish returns once the output has ended and no helper is left, since the pod's first process may not reap orphans.
