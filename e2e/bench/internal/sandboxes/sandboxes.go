@@ -5,7 +5,6 @@ package sandboxes
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -75,7 +74,7 @@ func Measure(ctx context.Context, rounds int, out *report.Report) error {
 	}
 	defer b.sdk.stop()
 	for _, pool := range []string{refilled, fixed} {
-		if err := errors.Join(b.measure(ctx, pool, rounds, out), b.pools.Remove(ctx, pool)); err != nil {
+		if err := b.measure(ctx, pool, rounds, out); err != nil {
 			return err
 		}
 	}
@@ -97,6 +96,7 @@ func (b *bench) measure(ctx context.Context, name string, rounds int, out *repor
 	for _, series := range []struct{ atOnce, times int }{{1, rounds * singles}, {crowd, rounds}} {
 		subjects := []func() (report.Samples, error){
 			func() (report.Samples, error) { return b.plainPods(ctx, series.atOnce) },
+			func() (report.Samples, error) { return b.bareExecs(ctx, series.atOnce) },
 			func() (report.Samples, error) { return b.sdk.firstOutputs(name, series.atOnce, false) },
 			func() (report.Samples, error) { return b.sdk.firstOutputs(name, series.atOnce, true) },
 		}
@@ -108,15 +108,18 @@ func (b *bench) measure(ctx context.Context, name string, rounds int, out *repor
 			}
 			times[turn%len(subjects)] = append(times[turn%len(subjects)], samples...)
 		}
-		for i, subject := range []string{"plain pod", "sandbox", "sandbox with envs"} {
+		for i, subject := range []string{"plain pod", "floor", "sandbox", "sandbox with envs"} {
 			row := report.Row{Measure: fmt.Sprintf("First output, Pool %s, %d at once, p50", name, series.atOnce), Subject: subject, Value: times[i].Percentile(50), Unit: "ms"}
 			if i > 0 {
-				row = row.Per("plain pod", times[0].Percentile(50)).AtMost(0.2)
+				row = row.Per("plain pod", times[0].Percentile(50))
+			}
+			if i > 1 {
+				row = row.AtMost(0.2)
 			}
 			out.Add(row)
 		}
 	}
-	return nil
+	return b.pools.Remove(ctx, name)
 }
 
 // atRest does some work once the Pool is full, and no other pod is left.
