@@ -217,7 +217,7 @@ func testBadInput(t *testing.T, c client.Client) {
 }
 
 func testClaimChanges(t *testing.T, c client.Client) {
-	claim := object("Claim", "changes", "pool: p, bindTimeout: 5m")
+	claim := object("Claim", "changes", "pool: p, bindTimeout: 5m, idleTimeout: 2m")
 	if err := c.Create(t.Context(), claim); err != nil {
 		t.Fatal(err)
 	}
@@ -231,9 +231,11 @@ func testClaimChanges(t *testing.T, c client.Client) {
 		field, _, _ := strings.Cut(spec, ":")
 		wantRefusal(t, spec, change(spec), "spec."+field)
 	}
-	if err := change("replicas: 3, releaseFirst: [a], ttl: 2h"); err != nil {
+	// A client that does not know idleTimeout leaves it out of its updates.
+	if err := change("replicas: 3, releaseFirst: [a], ttl: 2h, idleTimeout: null"); err != nil {
 		t.Error(err)
 	}
+	wantRefusal(t, "a new idleTimeout", change("idleTimeout: 2m"), "spec.idleTimeout")
 }
 
 // Go writes durations and empty maps in forms of its own, and the hub copies a Pool's durations into PoolShards.

@@ -40,7 +40,7 @@ type ClaimList struct {
 // ClaimSpec is what a Claim asks for.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.bindTimeout) == has(oldSelf.bindTimeout) && (!has(self.bindTimeout) || duration(self.bindTimeout) == duration(oldSelf.bindTimeout))",message="cannot change: create a new Claim",fieldPath=.bindTimeout
-// +kubebuilder:validation:XValidation:rule="has(self.idleTimeout) == has(oldSelf.idleTimeout) && (!has(self.idleTimeout) || duration(self.idleTimeout) == duration(oldSelf.idleTimeout))",message="cannot change: create a new Claim",fieldPath=.idleTimeout
+// +kubebuilder:validation:XValidation:rule="!has(self.idleTimeout) || has(oldSelf.idleTimeout) && duration(self.idleTimeout) == duration(oldSelf.idleTimeout)",message="can only be removed: create a new Claim",fieldPath=.idleTimeout
 // +kubebuilder:validation:XValidation:rule="has(self.podMetadata) == has(oldSelf.podMetadata) && (!has(self.podMetadata) || self.podMetadata == oldSelf.podMetadata)",message="cannot change: create a new Claim",fieldPath=.podMetadata
 // +kubebuilder:validation:XValidation:rule="has(self.memberSelector) == has(oldSelf.memberSelector) && (!has(self.memberSelector) || self.memberSelector == oldSelf.memberSelector)",message="cannot change: create a new Claim",fieldPath=.memberSelector
 type ClaimSpec struct {
@@ -96,6 +96,7 @@ type ClaimSpec struct {
 	// +optional
 	TTL *metav1.Duration `json:"ttl,omitempty"`
 	// IdleTimeout expires a bound Claim that has had no traffic through the gateway for this long. Left out, there is no limit.
+	// It can be removed later, but not added or changed.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=40
 	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$') && duration(self) >= duration('1s') && duration(self) < duration('100000h')",message="must be a duration of at least 1s, in ms, s, m or h, such as 90s or 24h"

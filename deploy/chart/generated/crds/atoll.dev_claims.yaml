@@ -80,8 +80,9 @@ spec:
                   rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                     && duration(self) < duration('100000h')
               idleTimeout:
-                description: IdleTimeout expires a bound Claim that has had no traffic
-                  through the gateway for this long. Left out, there is no limit.
+                description: |-
+                  IdleTimeout expires a bound Claim that has had no traffic through the gateway for this long. Left out, there is no limit.
+                  It can be removed later, but not added or changed.
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -260,9 +261,9 @@ spec:
               rule: has(self.bindTimeout) == has(oldSelf.bindTimeout) && (!has(self.bindTimeout)
                 || duration(self.bindTimeout) == duration(oldSelf.bindTimeout))
             - fieldPath: .idleTimeout
-              message: 'cannot change: create a new Claim'
-              rule: has(self.idleTimeout) == has(oldSelf.idleTimeout) && (!has(self.idleTimeout)
-                || duration(self.idleTimeout) == duration(oldSelf.idleTimeout))
+              message: 'can only be removed: create a new Claim'
+              rule: '!has(self.idleTimeout) || has(oldSelf.idleTimeout) && duration(self.idleTimeout)
+                == duration(oldSelf.idleTimeout)'
             - fieldPath: .podMetadata
               message: 'cannot change: create a new Claim'
               rule: has(self.podMetadata) == has(oldSelf.podMetadata) && (!has(self.podMetadata)
