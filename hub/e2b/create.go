@@ -92,7 +92,12 @@ func sizeOf(pool *atoll.Pool) (cpus, megabytes int64) {
 
 func create(c *caller, w http.ResponseWriter, r *http.Request) error {
 	ctx, name := r.Context(), "e2b-"+rand.String(12)
-	user, err := c.may(ctx, wire.Exec, name)
+	// No role names a Claim that is yet to be made, and the gateway remembers the answers for every Claim.
+	user, err := c.may(ctx, wire.Exec, everyClaim)
+	if err != nil {
+		return err
+	}
+	opensPorts, err := c.opensPorts(ctx, everyClaim)
 	if err != nil {
 		return err
 	}
@@ -111,16 +116,14 @@ func create(c *caller, w http.ResponseWriter, r *http.Request) error {
 		// The values go to a file in the pod, and to no object.
 		_, err = (&sandbox{c.calls, access{user, c.namespace, name, object.UID}, ""}).output(ctx, "environment", nil, quote(env))
 	}
-	if err = cmp.Or(err, ctx.Err()); err == nil {
-		err = c.handOver(ctx, w, http.StatusCreated, user, object)
-	}
-	if err != nil {
+	if err = cmp.Or(err, ctx.Err()); err != nil {
 		// Nobody has learnt of the sandbox, so nobody else would kill it.
 		cleanup, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 		defer cancel()
-		err = errors.Join(err, claim.Release(cleanup))
+		return errors.Join(err, claim.Release(cleanup))
 	}
-	return err
+	reply(w, http.StatusCreated, c.withTokens(object, user, opensPorts))
+	return nil
 }
 
 func (c *caller) acquire(ctx context.Context, name string, body *newSandbox, timeout time.Duration) (*client.Claim, error) {

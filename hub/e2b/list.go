@@ -90,7 +90,7 @@ func list(c *caller, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	opensPorts, err := c.opensPorts(r.Context(), "")
+	opensPorts, err := c.opensPorts(r.Context(), everyClaim)
 	if err != nil {
 		return err
 	}

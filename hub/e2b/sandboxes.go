@@ -109,7 +109,10 @@ func (s *server) newCaller(r *http.Request) (c *caller, err error) {
 	return c, err
 }
 
-// may returns the caller's name, and an error without the right to streams of a kind. An empty name is every Claim.
+// everyClaim takes the place of a Claim's name, to ask for a right to all in the namespace.
+const everyClaim = ""
+
+// may returns the caller's name, and an error without the right to streams of a kind.
 func (c *caller) may(ctx context.Context, kind wire.Kind, claim string) (string, error) {
 	user, err := c.calls.Authorize(ctx, c.token, wire.Request{Kind: kind, Namespace: c.namespace, Claim: claim})
 	if err != nil && wire.AsError(err).Reason == wire.Unauthenticated {
@@ -154,19 +157,14 @@ func (c *caller) info(claim *atoll.Claim, opensPorts bool) sandboxInfo {
 // never is the end of a sandbox whose ttl someone has removed.
 var never = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// handOver answers with a sandbox and its tokens.
-func (c *caller) handOver(ctx context.Context, w http.ResponseWriter, status int, user string, claim *atoll.Claim) error {
-	opensPorts, err := c.opensPorts(ctx, claim.Name)
-	if err != nil {
-		return err
-	}
+// withTokens is info for a user who may run commands in the sandbox.
+func (c *caller) withTokens(claim *atoll.Claim, user string, opensPorts bool) sandboxInfo {
 	info, sign := c.info(claim, opensPorts), signer(c.calls.Sign)
 	info.EnvdAccessToken = sign.accessToken(access{user, claim.Namespace, claim.Name, claim.UID})
 	if opensPorts && recordOf(claim).Private {
 		info.TrafficAccessToken = sign.trafficToken(claim)
 	}
-	reply(w, status, info)
-	return nil
+	return info
 }
 
 // find returns the Claim of the sandbox that a request names. With errEnded it returns the Claim too, if it has one.
@@ -262,7 +260,11 @@ func reconnect(c *caller, w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return c.handOver(r.Context(), w, http.StatusOK, user, claim.Object())
+	opensPorts, err := c.opensPorts(r.Context(), claim.Name())
+	if err == nil {
+		reply(w, http.StatusOK, c.withTokens(claim.Object(), user, opensPorts))
+	}
+	return err
 }
 
 func describe(c *caller, w http.ResponseWriter, r *http.Request) error {

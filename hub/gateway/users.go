@@ -184,8 +184,11 @@ func (u *users) require(ctx context.Context, who user, right authorizationv1.Res
 		if err := u.hub.Create(ctx, review); err != nil || review.Status.Allowed {
 			return err == nil, control.Wrap(err, "have the hub review a right")
 		}
-		return false, wire.Errorf(wire.Forbidden, "%s may not %s %s for %q: %s",
-			who.Username, right.Verb, strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/"), right.Name, remedy)
+		what := strings.TrimSuffix(right.Resource+"/"+right.Subresource, "/")
+		if right.Name != "" {
+			what += fmt.Sprintf(" for %q", right.Name)
+		}
+		return false, wire.Errorf(wire.Forbidden, "%s may not %s %s: %s", who.Username, right.Verb, what, remedy)
 	})
 	return err
 }
