@@ -25,7 +25,7 @@ func testGateway(t *testing.T, hub, member cluster) {
 			deploytest.Exists(t, member, &rbacv1.ClusterRoleBinding{ObjectMeta: deploytest.Named("", "atoll-agent-gateway")}),
 			false, false,
 		}
-		objects, err := deploy.Decode(member.Scheme(), hub.atoll(t, append([]string{"join", "south"}, step.flags...)...))
+		objects, err := deploy.Decode(member.Scheme(), hub.atoll(t, append([]string{"join", "gated"}, step.flags...)...))
 		check(t, err)
 		for _, object := range objects {
 			switch o := object.(type) {
