@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -76,7 +77,14 @@ func record[P client.Object](e *Env, empty client.ObjectList, clusters []*Cluste
 	var watching sync.WaitGroup
 	for i, c := range clusters {
 		watching.Go(func() {
-			if err := h.follow(ctx, c, versions[i]); err != nil {
+			err := h.follow(ctx, c, versions[i])
+			for apierrors.IsResourceExpired(err) && ctx.Err() == nil {
+				var version string
+				if version, err = h.bridge(c, err); err == nil {
+					err = h.follow(ctx, c, version)
+				}
+			}
+			if err != nil {
 				h.mu.Lock()
 				defer h.mu.Unlock()
 				h.broken = fmt.Errorf("the history of %s has a gap: %w", c.Name, err)
@@ -109,6 +117,22 @@ func (h *History[P]) follow(ctx context.Context, c *Cluster, version string) err
 	return nil
 }
 
+// bridge returns the oldest version that an API server can be watched from, if the history is complete up to it.
+// A change of a CRD ends its watches, and the server then knows no version from before that change.
+func (h *History[P]) bridge(c *Cluster, expired error) (string, error) {
+	var asked, oldest uint64
+	_, err := fmt.Sscanf(expired.Error(), "too old resource version: %d (%d)", &asked, &oldest)
+	at := metav1.ListOptions{ResourceVersion: strconv.FormatUint(oldest, 10), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+	if err == nil {
+		err = h.caughtUp(c, at)
+	}
+	if err != nil {
+		// Not wrapped, so that nobody tries to bridge it again.
+		return "", fmt.Errorf("%s: %s", expired.Error(), err.Error())
+	}
+	return at.ResourceVersion, nil
+}
+
 func (h *History[P]) add(c *Cluster, kind watch.EventType, obj runtime.Object) error {
 	typed, ok := obj.(P)
 	if !ok {
@@ -124,7 +148,7 @@ func (h *History[P]) add(c *Cluster, kind watch.EventType, obj runtime.Object) e
 func (h *History[P]) Changes() []Change[P] {
 	h.env.T.Helper()
 	for _, c := range h.clusters {
-		h.env.Eventually("the watch on "+c.Name+" to catch up", func() error { return h.caughtUp(c) })
+		h.env.Eventually("the watch on "+c.Name+" to catch up", func() error { return h.caughtUp(c, metav1.ListOptions{}) })
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -139,9 +163,9 @@ func (h *History[P]) Since() []Change[P] {
 }
 
 // caughtUp checks that every object that exists has been seen as it is, and that every other has been seen to go.
-func (h *History[P]) caughtUp(c *Cluster) error {
+func (h *History[P]) caughtUp(c *Cluster, at metav1.ListOptions) error {
 	list := h.newList()
-	if err := c.List(h.env.Ctx, list, h.options...); err != nil {
+	if err := c.List(h.env.Ctx, list, append([]client.ListOption{&client.ListOptions{Raw: &at}}, h.options...)...); err != nil {
 		return err
 	}
 	want := map[types.UID]string{}
