@@ -61,15 +61,15 @@ func (p *Pods) exec(ctx context.Context, pod *corev1.Pod, container string, r *w
 			return 0, err
 		}
 		var stuck <-chan time.Time
-		if fed.bytes.Load() > pipeBytes {
+		muchInput := fed.bytes.Load() > pipeBytes
+		if muchInput {
 			stuck = time.After(statusWait)
 		}
 		select {
 		case text := <-status:
-			return exitCode(text)
+			return exitCode(text, muchInput)
 		case <-stuck:
-			return 0, wire.Errorf(wire.Cut, "the command's output has ended, but its node reports no exit code, as when a command leaves "+
-				"much input unread: have it read all of its input")
+			return exitCode(nil, muchInput)
 		}
 	}, nil
 }
@@ -103,10 +103,15 @@ func feed(input io.Reader, stdin, resize *spdystream.Stream) {
 	}
 }
 
-// exitCode reads what the kubelet said of a command's end.
-func exitCode(text []byte) (int, error) {
+// exitCode reads what the kubelet said of a command's end. A command that was sent much input has a second way to lose that
+// word: its node resets a connection with input unread, and the API server then drops what it had yet to pass on.
+func exitCode(text []byte, muchInput bool) (int, error) {
 	var status metav1.Status
 	if json.Unmarshal(text, &status) != nil {
+		if muchInput {
+			return 0, wire.Errorf(wire.Cut, "the pod's node reported no exit code, and output may be missing: either the connection to it was cut, "+
+				"or the command left much input unread, in which case have it read all of its input")
+		}
 		return 0, wire.Errorf(wire.Cut, "the connection to the pod's node was cut before the command had ended")
 	}
 	if status.Status == metav1.StatusSuccess {

@@ -107,8 +107,14 @@ func TestOnlyTheKubeletsWordIsAnExitCode(t *testing.T) {
 		`{"status":"Success"}`: "0 ", fmt.Sprintf(failure, "137"): "137 ", fmt.Sprintf(failure, "0"): "0 Failed", fmt.Sprintf(failure, "256"): "0 Failed",
 		`{"status":"Failure","message":"no such file"}`: "0 Failed", `{}`: "0 Failed", `{"status":"Succ`: "0 Cut", "": "0 Cut",
 	} {
-		if code, err := exitCode([]byte(status)); fmt.Sprint(code, " ", reasonOf(err)) != want {
-			t.Errorf("%s: got %d and %v, want %s", status, code, err, want)
+		for _, muchInput := range []bool{false, true} {
+			code, err := exitCode([]byte(status), muchInput)
+			if fmt.Sprint(code, " ", reasonOf(err)) != want {
+				t.Errorf("%s: got %d and %v, want %s", status, code, err, want)
+			}
+			if blamed := strings.Contains(fmt.Sprint(err), "input unread"); blamed != (muchInput && want == "0 Cut") {
+				t.Errorf("%s with much input %t: got %v", status, muchInput, err)
+			}
 		}
 	}
 }
