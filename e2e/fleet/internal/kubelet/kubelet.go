@@ -76,10 +76,14 @@ func serve(text string) error {
 		portforward.ServePortForward(w, r, loopback{}, r.PathValue("pod"), "", &portforward.V4Options{}, idleTimeout, creationTimeout, portforward.SupportedProtocols)
 	})
 	server := &http.Server{
-		Addr: c.Address, Handler: mux, ReadHeaderTimeout: creationTimeout,
+		Handler: mux, ReadHeaderTimeout: creationTimeout,
 		TLSConfig: &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: clients},
 	}
-	return server.ListenAndServeTLS(c.Certificate, c.Key)
+	listener, err := net.Listen("tcp", c.Address)
+	if err != nil {
+		return err
+	}
+	return server.ServeTLS(lingering{listener}, c.Certificate, c.Key)
 }
 
 // loopback takes every pod's ports to be this machine's.
