@@ -109,7 +109,9 @@ endif
 bench-scale: fleet-programs ## Measure a large hub and a large member, into bin/bench-scale.json
 	$(bench) --json bin/bench-scale.json --scale $(BENCHFLAGS)
 
+# The linter's cache holds absolute paths, and reads those files again to excuse a finding. So each checkout has its own.
 .PHONY: lint
+lint: export GOLANGCI_LINT_CACHE = $(shell . hack/cache.sh && echo "$$cache/lint/$$(pwd -P | cksum | cut -d' ' -f1)")
 lint: ## Lint all Go code, tests and build-tagged files included, and the workflows
 	@$(call tools,golangci-lint) set -x && golangci-lint run --build-tags='$(TAGS)' $(PKG)
 	@$(call tools,actionlint) set -x && actionlint .github/workflows/*.yaml
