@@ -55,6 +55,7 @@ func Hub() []client.Object {
 		"files/hosted-account",
 		"files/user-roles",
 		"files/pool-role",
+		"files/member-guard",
 	)
 }
 

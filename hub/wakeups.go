@@ -3,6 +3,7 @@ package hub
 import (
 	"cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 )
 
 // Changes to the Claims that wait for a Pool share a pass of its placement if they come within linePace.
@@ -40,8 +42,12 @@ func (w wakeups) register() {
 		}
 	})
 	w.Routes.OnChange(func(old, cur *work.ClaimRoute) { w.Loops.Routing.Wake(state.PoolKey(cmp.Or(cur, old).Spec.Pool)) })
-	w.Leases.OnChange(func(_, cur *coordinationv1.Lease) {
-		if cur != nil && w.Liveness.Heard(cur.Namespace, cur.ResourceVersion, w.Env.Clock.Now()) {
+	w.Leases.OnChange(func(old, cur *coordinationv1.Lease) {
+		if cur == nil {
+			return
+		}
+		news := w.Liveness.Heard(cur.Namespace, cur.ResourceVersion, w.Env.Clock.Now())
+		if news || old != nil && old.Annotations[work.AnnotationRival] != cur.Annotations[work.AnnotationRival] {
 			w.Loops.Members.Wake(control.Key{Name: cur.Namespace})
 		}
 	})
@@ -55,7 +61,8 @@ func (w wakeups) register() {
 func (w wakeups) pool(old, cur *atoll.Pool) {
 	key := control.KeyOf(cmp.Or(cur, old))
 	w.Loops.Placement.Wake(key)
-	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && old.Status.ObservedGeneration == cur.Status.ObservedGeneration {
+	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && old.Status.ObservedGeneration == cur.Status.ObservedGeneration &&
+		lineage.Restored(old) == lineage.Restored(cur) {
 		return
 	}
 	w.Loops.Routing.Wake(key)
@@ -87,7 +94,7 @@ func (w wakeups) shard(old, cur *work.PoolShard) {
 		member != nil && member.Status.Drain != nil {
 		w.Loops.Members.Wake(control.Key{Name: shard.Namespace})
 	}
-	if placement.Promise(old) != placement.Promise(cur) {
+	if placement.Promise(old) != placement.Promise(cur) || old != nil && cur != nil && !reflect.DeepEqual(old.Status.Admitted, cur.Status.Admitted) {
 		w.roomChanged(shard.Namespace, false) // A promise changes no report until it is kept.
 	}
 }

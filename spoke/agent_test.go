@@ -22,7 +22,6 @@ import (
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
-	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
@@ -98,8 +97,10 @@ func TestARevisionStaysWhileASuccessorsLedgerUsesIt(t *testing.T) {
 		shard.Spec.Pool, shard.Spec.Revision = work.PoolRef{Namespace: "team", Name: "pool"}, layout.Revision
 		shards := agent.HubFeeds[0].(*control.Table[*work.PoolShard])
 		must(t, shards.Create(t.Context(), shard))
-		key := cluster.ShareKeyOf(shard)
+		key := agent.member.ShareKeyOf(shard)
 		must(t, agent.member.Shares.Remove(t.Context(), share))
+		must(t, shards.Replace([]any{shard}, shard.ResourceVersion))
+		must(t, loop(agent, "heartbeat").Run(t.Context(), control.Key{Namespace: "team", Name: work.AgentObjectName}))
 		must(t, loop(agent, "link").Run(t.Context(), control.KeyOf(shard)))
 
 		shard = shard.DeepCopy()

@@ -130,6 +130,9 @@ type ClaimSource struct {
 	// Epoch rises with each change of routes on the hub, and is the Ledger's term on a member.
 	// +optional
 	Epoch int64 `json:"epoch,omitempty"`
+	// Former is the UID that the Claim had before atoll restore gave it back its replicas.
+	// +optional
+	Former types.UID `json:"former,omitempty"`
 	// Routes are the requests to members that are in force. Only a hub Claim has them.
 	// +listType=atomic
 	// +optional
@@ -149,6 +152,9 @@ type Route struct {
 	// Preempt lets the member evict for this Claim.
 	// +optional
 	Preempt bool `json:"preempt,omitempty"`
+	// Paused has the member bind no more, since the route is about to move.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
 	// Seen is the resourceVersion of the member's answer that this status shows.
 	// +optional
 	Seen string `json:"seen,omitempty"`

@@ -18,6 +18,8 @@ const (
 	ConditionConnected = "Connected"
 	// ConditionNodesReady is true on a Member that has nodes, all of them Ready.
 	ConditionNodesReady = "NodesReady"
+	// ConditionUnique is present, and false, on a Member as which a second cluster tries to report.
+	ConditionUnique = "Unique"
 	// ConditionDrained is present on a Member that is being drained, and true once it runs no replica.
 	ConditionDrained = "Drained"
 )
@@ -55,6 +57,8 @@ const (
 	ReasonRolloutStalled   = "RolloutStalled"
 	ReasonSettled          = "Settled"
 	ReasonDeleting         = "Deleting"
+	// ReasonRestored is also that of the Claims that wait for such a Pool.
+	ReasonRestored = "Restored"
 )
 
 // Reasons why a member holds less of a Pool than it otherwise would. ReasonMemberUnreachable and ReasonNoRoom
@@ -74,6 +78,8 @@ const (
 	ReasonImagePullFailed      = "ImagePullFailed"
 	ReasonMissingDependency    = "MissingDependency"
 	ReasonLedgerUnavailable    = "LedgerUnavailable"
+	ReasonNotScheduled         = "NotScheduled"
+	ReasonStartFailed          = "StartFailed"
 )
 
 // Reasons why replicas moved, besides the reasons why a member holds less.
@@ -89,4 +95,5 @@ const (
 	ReasonAllNodesReady = "AllNodesReady"
 	ReasonNoNodes       = "NoNodes"
 	ReasonDrained       = "Drained"
+	ReasonSecondCluster = "SecondCluster"
 )

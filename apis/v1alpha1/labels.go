@@ -26,6 +26,15 @@ const (
 // AnnotationLastTraffic, on a Claim with an idleTimeout, is when the gateway last noted traffic for it, in RFC 3339.
 const AnnotationLastTraffic = "atoll.dev/last-traffic"
 
+// Annotations on a Pool.
+const (
+	// AnnotationIdentity is the Pool's namespace, name and UID as the hub first saw them. Another UID shows that the Pool was
+	// restored from a backup.
+	AnnotationIdentity = "atoll.dev/identity"
+	// AnnotationRestoring is the UID that the Pool had in the backup, while atoll restore is at work on it.
+	AnnotationRestoring = "atoll.dev/restoring"
+)
+
 // KubeconfigKey is the key of the kubeconfig in a Secret labelled LabelKubeconfig.
 const KubeconfigKey = "kubeconfig"
 

@@ -75,7 +75,7 @@ type MemberStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Nodes is the number of nodes last reported.
+	// Nodes is the number of nodes last reported, without those that have never been Ready.
 	// +optional
 	Nodes int32 `json:"nodes"`
 	// ReadyNodes is how many of them were Ready.
@@ -94,7 +94,7 @@ type MemberStatus struct {
 	// +listType=atomic
 	// +optional
 	Orphans []Orphan `json:"orphans,omitempty"`
-	// Conditions are Connected and NodesReady, and Drained during a drain.
+	// Conditions are Connected and NodesReady, Drained during a drain, and Unique while a second cluster is refused.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

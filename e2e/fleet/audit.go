@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"strings"
 	"time"
 )
 
@@ -33,7 +34,8 @@ type Write struct {
 
 func (f *Fleet) auditLog(cluster string) string { return f.Log(Component(cluster, "audit")) }
 
-// Writes counts the write requests, failed ones included, that a cluster has received since a time. It needs Options.Audit.
+// Writes counts the write requests, failed ones included and dry runs not, that a cluster has received since a time. It needs
+// Options.Audit.
 func (f *Fleet) Writes(cluster string, since time.Time) (map[Write]int, error) {
 	return f.WritesBetween(cluster, since, time.Now())
 }
@@ -54,7 +56,7 @@ func (f *Fleet) WritesBetween(cluster string, since, until time.Time) (map[Write
 	counts := map[Write]int{}
 	for decoder := json.NewDecoder(log); ; {
 		var event struct {
-			Verb                     string
+			Verb, RequestURI         string
 			User                     struct{ Username string }
 			ObjectRef                struct{ Resource, Subresource string }
 			RequestReceivedTimestamp time.Time
@@ -65,7 +67,7 @@ func (f *Fleet) WritesBetween(cluster string, since, until time.Time) (map[Write
 		} else if err != nil {
 			return nil, fmt.Errorf("read %s: %w", log.Name(), err)
 		}
-		if at := event.RequestReceivedTimestamp; !at.Before(since) && at.Before(until) {
+		if at := event.RequestReceivedTimestamp; !at.Before(since) && at.Before(until) && !strings.Contains(event.RequestURI, "dryRun=") {
 			counts[Write{event.User.Username, event.Verb, path.Join(event.ObjectRef.Resource, event.ObjectRef.Subresource)}]++
 		}
 	}

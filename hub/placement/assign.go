@@ -106,8 +106,8 @@ func (d *division) shrunk(pulled bool) []int32 {
 	}
 }
 
-// grow gives what is missing, in turn: to members below their minimum, to all within their room, and to elastic
-// members beyond it.
+// grow gives what is missing, in turn: to members below their minimum, to all within their room, to those that
+// can preempt, and to elastic members beyond that.
 func (d *division) grow() {
 	for _, step := range []struct {
 		divide func(int32, bounds) []int32
@@ -115,6 +115,7 @@ func (d *division) grow() {
 	}{
 		{d.evenly, func(c *candidate) int32 { return min(c.minimum, c.reach) }},
 		{d.byRules, func(c *candidate) int32 { return c.fits }},
+		{d.byRules, func(c *candidate) int32 { return min(c.preempts, c.reach) }},
 		{d.byRules, func(c *candidate) int32 { return c.reach }},
 	} {
 		if d.sum(target) < d.size && d.sum(func(c *candidate) int32 { return max(0, step.limit(c)-c.target) }) > 0 {
@@ -138,7 +139,9 @@ func (d *division) distrustUnproven() {
 
 func (c *candidate) rejectsTemplate() bool {
 	_, blocked := c.blocked()
-	return blocked && slices.Contains([]string{atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonPodRefused}, c.seen.Obstacle.Reason)
+	return blocked && slices.Contains([]string{
+		atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonPodRefused, atoll.ReasonNotScheduled, atoll.ReasonStartFailed,
+	}, c.seen.Obstacle.Reason)
 }
 
 // move takes n replicas from members, down to their low marks, and gives them to members, up to their high marks.

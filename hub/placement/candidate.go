@@ -10,8 +10,8 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/line"
-	"github.com/atoll-dev/atoll/hub/internal/room"
 	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/room"
 )
 
 const unlimited = atoll.MaxPoolReplicas
@@ -49,9 +49,11 @@ type candidate struct {
 	pull   int64
 	spread string
 
-	// claimed and ceiling bound its share by facts. It may grow to fits by the estimate of its room, and to reach if it
-	// is elastic.
-	claimed, ceiling, fits, reach int32
+	// claimed and ceiling bound its share by facts. It may grow to fits by the estimate of its room, to preempts by evicting
+	// pods of lower priority, and to reach if it is elastic.
+	claimed, ceiling, fits, preempts, reach int32
+	// onTrial is set if it is ordered to keep replicas for which the estimate has no room.
+	onTrial bool
 	// limit and togetherLimit are as in its order.
 	limit, togetherLimit int32
 	// Share is what follows for it from serving the Pool's line.
@@ -188,7 +190,8 @@ func (c *candidate) bound(spec *atoll.PoolSpec) {
 	}
 	capacity := c.capacity()
 	c.fits = max(c.target, min(c.ceiling, capacity))
-	if c.reach = c.fits; c.Spec.Elastic {
+	c.preempts = max(c.fits, min(c.ceiling, c.capacityByPreempting()))
+	if c.reach = c.preempts; c.Spec.Elastic {
 		c.reach = c.ceiling
 	}
 	if spec.Placement.GetStrategy() == atoll.StrategyCapacity {
@@ -204,15 +207,40 @@ func (c *candidate) blocked() (int32, bool) {
 	return 0, false
 }
 
+// admitted returns the layout to estimate room by. What admission does to a revision is known only once the member has been
+// given it, and until then the one that it has is the better guide.
+func (c *candidate) admitted() *revision.Layout {
+	if c.seen.Admitted != nil && !c.current() {
+		return layoutOf(&c.order.Revision).As(c.seen.Admitted)
+	}
+	return c.wanted.As(c.seen.Admitted)
+}
+
 // capacity estimates how many of the Pool's replicas the member can hold, those that it has included.
 func (c *candidate) capacity() int32 {
-	capacity := room.Fit(c.Report, c.Promised, c.wanted)
-	for _, p := range c.Report.Placed {
+	return min(room.Fit(c.Report, c.Promised, c.admitted())+c.reported(c.Report.Placed), unlimited)
+}
+
+// capacityByPreempting is the agent's own estimate of that with the pods of lower priority gone, or 0 if it has made none.
+func (c *candidate) capacityByPreempting() int32 {
+	more := c.reported(c.Report.Preempting)
+	if more == 0 {
+		return 0
+	}
+	// The agent has not allowed for the room that other Pools were promised.
+	layout := c.admitted()
+	promised := room.Fit(c.Report, nil, layout) - room.Fit(c.Report, c.Promised, layout)
+	return min(more-promised+c.reported(c.Report.Placed), unlimited)
+}
+
+// reported returns the count that a list in the member's report has for its share.
+func (c *candidate) reported(list []work.PlacedShare) int32 {
+	for _, p := range list {
 		if c.Shard != nil && p.Shard == c.Shard.UID {
-			return min(capacity+int32(p.Replicas), unlimited)
+			return int32(p.Replicas)
 		}
 	}
-	return capacity
+	return 0
 }
 
 // observed reports whether the member's counts are under its last order.

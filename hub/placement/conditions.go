@@ -9,8 +9,12 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 	"github.com/atoll-dev/atoll/pkg/names"
 )
+
+// NoSurgeAdvice is what to say of a Plan with NoSurge.
+const NoSurgeAdvice = "no member has room for a surge, and rollout.maxUnavailable comes to 0: set it to 1, so that a replica makes room for its replacement"
 
 // finding is a condition without its type.
 type finding struct {
@@ -29,6 +33,8 @@ func (p *planner) setConditions() {
 	case invalid.holds:
 		ready = finding{false, invalid.reason, invalid.message}
 	case s.ReadyReplicas >= s.DesiredReplicas:
+	case placed.holds && p.refilling():
+		ready.message = "its buffer is being refilled, and no Claim waits"
 	case !placed.holds:
 		ready = placed
 	default:
@@ -38,7 +44,9 @@ func (p *planner) setConditions() {
 		}
 	}
 	reconciling := finding{!invalid.holds && !ready.holds, ready.reason, ready.message}
-	if !invalid.holds && ready.holds && (progressing.holds || progressing.reason == atoll.ReasonRolloutStalled) {
+	// A Pool with a buffer scales for as long as it is used, and is what its spec asks for all the while.
+	routine := p.spec.Buffer != nil && progressing.reason == atoll.ReasonScaling
+	if !invalid.holds && ready.holds && !routine && (progressing.holds || progressing.reason == atoll.ReasonRolloutStalled) {
 		reconciling = finding{true, progressing.reason, progressing.message}
 	}
 
@@ -48,6 +56,18 @@ func (p *planner) setConditions() {
 	p.set(atoll.ConditionProgressing, progressing)
 	p.setWhileTrue(atoll.ConditionReconciling, reconciling)
 	p.setWhileTrue(atoll.ConditionStalled, invalid)
+}
+
+// refilling reports whether all that a Pool lacks is part of its buffer, which use has drawn on. One that is filling for the
+// first time, or for a new spec, is not.
+func (p *planner) refilling() bool {
+	s, before := &p.Status, meta.FindStatusCondition(p.Pool.Status.Conditions, atoll.ConditionReady)
+	wasReady := before != nil && before.Status == metav1.ConditionTrue && before.ObservedGeneration == p.Pool.Generation
+	troubled := p.first(func(c *candidate) bool {
+		return c.target > 0 && (!c.Health.Connected || c.seen.Obstacle != nil || c.seen.Stranded+c.seen.Overdue > 0 || c.seen.Ready < c.seen.Claimed+c.seen.Available)
+	})
+	return p.spec.Buffer != nil && s.WaitingReplicas == 0 && troubled == nil && s.ReadyReplicas > 0 &&
+		(wasReady || s.ClaimedReplicas > 0 && s.ReadyReplicas >= p.spec.GetReplicas())
 }
 
 func (p *planner) set(conditionType string, f finding) {
@@ -80,6 +100,8 @@ func (p *planner) first(test func(*candidate) bool) *candidate {
 
 func (p *planner) invalid() finding {
 	switch {
+	case lineage.Restored(p.Pool):
+		return finding{true, atoll.ReasonRestored, lineage.Advice}
 	case p.templateErr != nil:
 		return finding{true, atoll.ReasonInvalidTemplate, p.templateErr.Error()}
 	case p.Compiled.RulesErr != nil:
@@ -96,7 +118,7 @@ func (p *planner) placed() finding {
 	}
 	nowhere := fmt.Sprintf("%d replicas have nowhere to go", unplaced)
 	blocked := p.first(func(c *candidate) bool {
-		return c.stance == open && c.seen.Obstacle != nil && c.reason != atoll.ReasonNodesNotReady
+		return c.stance == open && c.seen.Obstacle != nil && c.reason == c.seen.Obstacle.Reason && c.reason != atoll.ReasonNodesNotReady
 	})
 	full := p.first(func(c *candidate) bool { return c.stance == open && c.reason != atoll.ReasonNodesNotReady })
 	other := p.first(func(c *candidate) bool { return c.reason != "" })
@@ -125,6 +147,10 @@ func (p *planner) progressing() finding {
 	switch {
 	case outdated != nil && p.spec.Rollout.Paused:
 		return finding{false, atoll.ReasonRolloutPaused, "spec.rollout.paused is set"}
+	case stalled != nil && p.NoSurge && stalled.reason == atoll.ReasonUnschedulable:
+		return finding{false, atoll.ReasonRolloutStalled, "the rollout is stalled: " + NoSurgeAdvice + "; " + stalled.Name + ": " + stalled.seen.Obstacle.Message}
+	case stalled != nil && stalled.reason == atoll.ReasonQuotaExceeded && stalled.order.Budget.Unavailable == 0:
+		return finding{false, atoll.ReasonRolloutStalled, "the rollout is stalled; " + stalled.Name + ": " + stalled.seen.Obstacle.Message + ", or set rollout.maxSurge to 0 and maxUnavailable to 1"}
 	case stalled != nil:
 		return finding{false, atoll.ReasonRolloutStalled, "the rollout is stalled; " + stalled.Name + ": " + stalled.seen.Obstacle.Message}
 	case starting != nil && starting.seen.Overdue > 0:

@@ -11,10 +11,10 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/hub/internal/rollout"
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 )
 
 // departurePatience is how long a deleted Member's idle replicas wait for their replacements.
@@ -90,13 +90,14 @@ func (p *planner) assign() {
 	}
 	p.retain()
 	if p.Pool.DeletionTimestamp == nil {
+		p.try()
 		p.allow()
 	}
 }
 
 // order turns the targets into PoolShards.
 func (p *planner) order() {
-	steps := rollout.Plan(&p.spec.Rollout, p.seed, p.rolloutMembers())
+	steps := p.roll()
 	claimed, kept := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum(p.kept)
 	nowhere := p.sum(target) < p.size && !slices.ContainsFunc(p.members, func(c candidate) bool { return c.stance == open })
 	common := commonOrder(p.Pool)
@@ -113,7 +114,7 @@ func (p *planner) order() {
 		case c.Shard != nil && (p.Pool.DeletionTimestamp != nil || p.departed(c, nowhere)):
 			p.end(c)
 			continue
-		case c.Shard == nil && (c.wanted == nil || c.Report == nil || !c.Health.Connected || p.Pool.DeletionTimestamp != nil):
+		case c.Shard == nil && (c.wanted == nil || c.Report == nil || !c.Health.Connected || p.Pool.DeletionTimestamp != nil || awaitsRestore(p.Pool)):
 			continue
 		}
 
@@ -122,7 +123,7 @@ func (p *planner) order() {
 		if c.wanted != nil && (c.Shard == nil || steps[i].Update || c.current()) {
 			spec.Revision = c.wanted.Revision
 		}
-		spec.Limit, spec.TogetherLimit, spec.Allowance = c.limit, c.togetherLimit, c.ordered
+		spec.Limit, spec.TogetherLimit, spec.Allowance, spec.Trial = c.limit, c.togetherLimit, c.ordered, c.onTrial
 		spec.Exhausted = c.target >= min(c.reach, p.limit-kept+p.kept(c))
 		spec.Overfull = claimed > p.limit || c.stance == leaving || c.claimed > c.maximum
 		spec.Evict, spec.Elastic, spec.MemberLabels = c.Spec.Drain == atoll.DrainForce, c.Spec.Elastic, c.Labels
@@ -177,18 +178,9 @@ func (c *candidate) current() bool {
 	return c.Shard == nil || c.wanted == nil || c.order.Revision.Hash == c.wanted.Revision.Hash
 }
 
-func (p *planner) rolloutMembers() []rollout.Member {
-	members := make([]rollout.Member, len(p.members))
-	for i := range p.members {
-		c := &p.members[i]
-		idle := max(0, c.replicas-int32(c.seen.Claimed))
-		members[i] = rollout.Member{
-			Name: c.Name, Reporting: c.Health.Connected && c.Shard != nil && c.stance != leaving && c.reason != atoll.ReasonNodesNotReady,
-			Current: c.current(), Observed: c.observed(), Budget: c.order.Budget,
-			Idle: idle, Unready: min(idle, max(0, c.replicas-c.working())), Outdated: int32(c.seen.Outdated),
-		}
-	}
-	return members
+// awaitsRestore reports whether a Pool was restored, and nobody has said yet whether it takes over its former shares.
+func awaitsRestore(pool *atoll.Pool) bool {
+	return lineage.Restored(pool) && lineage.Restores(pool) == ""
 }
 
 // commonOrder returns what every member is told of a Pool, with defaults filled in as the API server would store them.
@@ -198,6 +190,7 @@ func commonOrder(pool *atoll.Pool) work.Order {
 		Pool:     work.PoolRef{Namespace: pool.Namespace, Name: pool.Name, UID: pool.UID},
 		Recycle:  cmp.Or(pool.Spec.Recycle, atoll.RecycleDelete),
 		Access:   pool.Spec.Access,
+		Restores: lineage.Restores(pool),
 		Recovery: atoll.Recovery{Policy: r.GetPolicy(), GracePeriod: storable(r.GetGracePeriod()), Timeout: storable(r.GetTimeout())},
 		Failover: atoll.Failover{
 			Disabled: f.Disabled, Failback: ptr.To(f.GetFailback()), FailbackAfter: storable(f.GetFailbackAfter()),

@@ -95,7 +95,7 @@ func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
 				c.memory.ShortSince = work.MillisOf(now)
 			}
 			if at := c.memory.ShortSince.Time().Add(failover.GetFailbackAfter()); now.Before(at) || c.Health.Silence > 0 {
-				wakeAt = control.Earliest(wakeAt, later(at, now.Add(time.Second)))
+				wakeAt = control.Earliest(wakeAt, control.Latest(at, now.Add(time.Second)))
 				c.explain(atoll.ReasonAwaitingFailback, "it gets its share back once it has stayed healthy for failbackAfter")
 				continue
 			}
@@ -126,11 +126,4 @@ func (c *candidate) explain(reason, message string) {
 	if c.reason == "" {
 		c.reason, c.message = reason, message
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 )
 
 const writeLimit = 16
@@ -56,8 +57,8 @@ func New(hub *state.Hub, gate Gate) *Reconciler {
 // Reconcile is a control.Pass.
 func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time, error) {
 	var adoptErr error
-	if pool := r.Pools.Get(key); pool != nil && pool.DeletionTimestamp == nil && !controllerutil.ContainsFinalizer(pool, atoll.Finalizer) {
-		adoptErr = r.Pools.Edit(ctx, pool, func(p *atoll.Pool) { controllerutil.AddFinalizer(p, atoll.Finalizer) })
+	if pool := r.Pools.Get(key); pool != nil && pool.DeletionTimestamp == nil {
+		adoptErr = r.adopt(ctx, pool)
 	}
 	pool := r.Pools.Get(key)
 	mem := r.recall(key, pool)
@@ -83,6 +84,19 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 		return time.Time{}, r.Pools.Edit(ctx, pool, func(p *atoll.Pool) { controllerutil.RemoveFinalizer(p, atoll.Finalizer) })
 	}
 	return plan.WakeAt, errors.Join(adoptErr, applyErr, r.report(ctx, pool, mem, &plan))
+}
+
+// adopt gives a Pool its finalizer and its identity. One that has shares is not taken for restored when an old copy of it is applied.
+func (r *Reconciler) adopt(ctx context.Context, pool *atoll.Pool) error {
+	mark := !lineage.Marked(pool) && (!lineage.Restored(pool) || lineage.Restores(pool) == "" && len(r.shards(pool)) > 0)
+	if !mark && controllerutil.ContainsFinalizer(pool, atoll.Finalizer) {
+		return nil
+	}
+	return r.Pools.Edit(ctx, pool, func(p *atoll.Pool) {
+		if controllerutil.AddFinalizer(p, atoll.Finalizer); mark {
+			lineage.Mark(p)
+		}
+	})
 }
 
 // recall returns a Pool's memory, brought up to its generation. For no Pool it forgets.

@@ -17,7 +17,7 @@ func sameSpec(a, b *work.PoolShardSpec) bool {
 	return a.Replicas == b.Replicas && a.Placement == b.Placement && a.Removes == b.Removes && a.Pool == b.Pool &&
 		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && a.TogetherLimit == b.TogetherLimit && sameAllowance(a.Allowance, b.Allowance) &&
 		a.Exhausted == b.Exhausted && a.Overfull == b.Overfull && a.Evict == b.Evict && a.Elastic == b.Elastic && ptr.Equal(a.ClaimRetention, b.ClaimRetention) &&
-		sameAccess(a.Access, b.Access) && sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
+		a.Trial == b.Trial && a.Restores == b.Restores && sameAccess(a.Access, b.Access) && sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
 		a.Revision.Hash == b.Revision.Hash && a.Revision.Grouped == b.Revision.Grouped && slices.EqualFunc(a.Revision.Roles, b.Revision.Roles, sameRole)
 }
 

@@ -9,7 +9,8 @@
 //  3. What is then missing or in excess is added or taken by Webster's method.
 //  4. After failbackAfter, idle replicas move to members below their fair share.
 //  5. A member that is to have fewer keeps them until as many are Ready elsewhere.
-//  6. The Pool's limit on claimed replicas is divided into allowances.
+//  6. A Pool that fits nowhere is tried on members whose nodes the estimate may have misjudged.
+//  7. The Pool's limit on claimed replicas is divided into allowances.
 //
 // It is not part of Atoll's Go API.
 package placement
@@ -23,10 +24,10 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
-	"github.com/atoll-dev/atoll/hub/internal/room"
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/room"
 )
 
 // Snapshot is what a Pool is placed from.
@@ -72,6 +73,8 @@ type Plan struct {
 	Moves   []atoll.Move
 	History sizing.History
 	WakeAt  time.Time
+	// NoSurge is set if a rollout can go on only by a surge, and no member has room for one.
+	NoSurge bool
 	// Doubts are the facts that must be confirmed before more is planned.
 	Doubts []control.Fact
 }
@@ -150,7 +153,7 @@ func Promised(report *work.Report, shards []*work.PoolShard, except types.UID) [
 		}
 		if wanted > placed && shard.Spec.Pool.UID != except {
 			if layout := layoutOf(&shard.Spec.Revision); layout != nil {
-				promised = append(promised, room.Demand{Layout: layout, Replicas: wanted - placed})
+				promised = append(promised, room.Demand{Layout: layout.As(shard.Status.Admitted), Replicas: wanted - placed})
 			}
 		}
 	}

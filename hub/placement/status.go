@@ -47,6 +47,8 @@ func (p *planner) explainShare(c *candidate) {
 		c.explain(atoll.ReasonAtMaximum, "it has the maxReplicas of its preference")
 	case c.Report.Nodes > 0 && c.Report.ReadyNodes == 0:
 		c.explain(atoll.ReasonNodesNotReady, "no node is Ready: repair the member's nodes")
+	case c.target >= c.reach && c.target < p.size && c.memory.Trial.Failure != "":
+		c.explain(atoll.ReasonNoRoom, "no more replicas fit on its nodes, and one that was tried did not start: "+c.memory.Trial.Failure)
 	case c.target >= c.reach && c.target < p.size:
 		c.explain(atoll.ReasonNoRoom, "no more replicas fit on its nodes: add nodes, or check the template's requests, selectors and tolerations")
 	}

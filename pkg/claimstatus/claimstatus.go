@@ -231,9 +231,12 @@ func Position(claim *atoll.Claim) work.Position {
 // Yielded is why a Claim gives up its replicas to end a deadlock.
 const Yielded = "given up to a Claim ahead of this one in line, since the two blocked each other"
 
-// Unavailable is the trouble of a Claim with a replica under repair.
-func Unavailable(replica string) Why {
-	return Why{atoll.ReasonReplicaLost, fmt.Sprintf("replica %s is not Ready; it is repaired or replaced as the Pool's recovery settings say", replica)}
+// Unavailable is the trouble of a Claim with a replica under repair. The cause is "" if no pod has failed.
+func Unavailable(replica, cause string) Why {
+	if cause != "" {
+		cause = " (" + cause + ")"
+	}
+	return Why{atoll.ReasonReplicaLost, fmt.Sprintf("replica %s is not Ready%s; it is repaired or replaced as the Pool's recovery settings say", replica, cause)}
 }
 
 // With returns a copy of a Claim that has another status, to be written.

@@ -58,7 +58,7 @@ func TestNext(t *testing.T) {
 			want:    result{atoll.ClaimDegraded, atoll.ReasonPreempted, 1, 1, 0},
 		},
 		"under repair": {
-			history: []Holding{both, with(both, func(h *Holding) { h.Trouble = Unavailable("a") })},
+			history: []Holding{both, with(both, func(h *Holding) { h.Trouble = Unavailable("a", "") })},
 			want:    result{atoll.ClaimDegraded, atoll.ReasonReplicaLost, 2, 0, 0},
 		},
 		"onLoss Fail ends it, holding nothing": {

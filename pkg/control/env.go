@@ -72,6 +72,14 @@ func Earliest(a, b time.Time) time.Time {
 	return a
 }
 
+// Latest returns the later of two times.
+func Latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
 // Due reports whether a deadline has come. If it has not, wakeAt is brought forward to it.
 func Due(deadline, now time.Time, wakeAt *time.Time) bool {
 	if now.Before(deadline) {

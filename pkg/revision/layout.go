@@ -5,13 +5,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
-	"github.com/atoll-dev/atoll/pkg/resources"
 )
 
 // Layout is the pods of one replica. It is shared, and must not be changed.
@@ -69,14 +66,22 @@ func (d draft) layout(stored work.Revision) *Layout {
 				})
 			}
 		}
-		if r.worker == r.entry {
-			l.Shapes = append(l.Shapes, newShape(&r.entry.spec.Spec, role.Instances*role.Size))
+		if first := len(l.Places) - role.Instances*role.Size; r.worker == r.entry {
+			l.addShape(first, role.Instances*role.Size)
 		} else {
-			l.Shapes = append(l.Shapes,
-				newShape(&r.entry.spec.Spec, role.Instances), newShape(&r.worker.spec.Spec, role.Instances*(role.Size-1)))
+			l.addShape(first, role.Instances)
+			l.addShape(first+1, role.Instances*(role.Size-1))
 		}
 	}
 	return l
+}
+
+func (l *Layout) addShape(place, pods int) {
+	if pods > 0 {
+		shape := newShape(&l.Places[place].Template.Spec)
+		shape.Place, shape.Pods = place, pods
+		l.Shapes = append(l.Shapes, shape)
+	}
 }
 
 // hostPrefix shortens a role's name, if it must, to leave room for the two indexes.
@@ -86,48 +91,4 @@ func hostPrefix(role atoll.RoleName) string {
 		return string(role)
 	}
 	return string(role[:room-hashLength-1]) + "-" + shortHash([]byte(role))
-}
-
-// Shape is what the pods of one template need from a node, worked out once so that planning need not parse it.
-type Shape struct {
-	// Pods is how many a replica has.
-	Pods     int
-	Requests []resources.Request
-	// Terms joins the node selector and the required node affinity. A node must meet all requirements of one term.
-	// Requirements on a node's fields are left out.
-	Terms       []labels.Requirements
-	Tolerations []corev1.Toleration
-}
-
-var operators = map[corev1.NodeSelectorOperator]selection.Operator{
-	corev1.NodeSelectorOpIn:           selection.In,
-	corev1.NodeSelectorOpNotIn:        selection.NotIn,
-	corev1.NodeSelectorOpExists:       selection.Exists,
-	corev1.NodeSelectorOpDoesNotExist: selection.DoesNotExist,
-	corev1.NodeSelectorOpGt:           selection.GreaterThan,
-	corev1.NodeSelectorOpLt:           selection.LessThan,
-}
-
-func newShape(spec *corev1.PodSpec, pods int) Shape {
-	shape := Shape{Pods: pods, Requests: resources.Requests(spec), Tolerations: spec.Tolerations}
-	selector, _ := labels.SelectorFromValidatedSet(spec.NodeSelector).Requirements()
-	a := spec.Affinity
-	if a == nil || a.NodeAffinity == nil || a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution == nil {
-		shape.Terms = []labels.Requirements{selector}
-		return shape
-	}
-	for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
-		if len(term.MatchExpressions)+len(term.MatchFields) == 0 {
-			continue // As in the scheduler, an empty term matches no node.
-		}
-		all := append(labels.Requirements(nil), selector...)
-		for _, e := range term.MatchExpressions {
-			// A malformed requirement is left for a member's API server to refuse, which tells the user why.
-			if r, err := labels.NewRequirement(e.Key, operators[e.Operator], e.Values); err == nil {
-				all = append(all, *r)
-			}
-		}
-		shape.Terms = append(shape.Terms, all)
-	}
-	return shape
 }

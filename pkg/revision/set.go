@@ -19,8 +19,9 @@ import (
 
 // Set is a Pool's revisions, one for each combination of overrides. It is safe for concurrent use.
 type Set struct {
-	base      draft
-	overrides []override
+	// stacked is the base with every override that applies on top of the earlier ones.
+	base, stacked draft
+	overrides     []override
 
 	mu      sync.Mutex
 	layouts map[string]outcome // by which overrides match
@@ -71,6 +72,7 @@ func compile(spec *atoll.PoolSpec) (*Set, error) {
 			return nil, err
 		}
 	}
+	set.stacked = stacked
 	return set, nil
 }
 

@@ -107,6 +107,10 @@ type Pod struct {
 	RestartedAt Millis `json:"restartedAt,omitempty"`
 	// StuckAt is when the pod was first seen unable to be scheduled or to start, while it still is.
 	StuckAt Millis `json:"stuckAt,omitempty"`
+	// Started is set once a pod of a later attempt than the first has been Ready.
+	Started bool `json:"started,omitempty"`
+	// Finished is set once a held pod has done its work. It stays so when the pod is collected.
+	Finished bool `json:"finished,omitempty"`
 }
 
 // Holder is the Claim or ClaimRoute that a replica is bound to.
@@ -131,6 +135,11 @@ type Backoff struct {
 	Until Millis `json:"until"`
 	// Unschedulable is set when the last failure was a group that did not fit.
 	Unschedulable bool `json:"unschedulable,omitempty"`
+	// FalseStarts counts the last failures in a row that came before the replica was ever available.
+	FalseStarts int32 `json:"falseStarts,omitempty"`
+	// Reason and Message say why replicas do not start, once the failures have shown that.
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // Reservation keeps one replica for a preemptor.

@@ -36,6 +36,14 @@ const AgentObjectName = "atoll-agent"
 // AnnotationKey, on an agent's Lease, is the public key that the agent proves itself by to the gateway.
 const AnnotationKey = "work.atoll.dev/key"
 
+// Annotations that an agent puts on its member's Lease while it is refused, since another cluster holds that.
+const (
+	// AnnotationRival describes the agent's cluster.
+	AnnotationRival = "work.atoll.dev/rival"
+	// AnnotationRivalAt changes for as long as the agent keeps trying.
+	AnnotationRivalAt = "work.atoll.dev/rival-at"
+)
+
 // Labels and annotations that the agent keeps on pods, Services and Ledger pages.
 const (
 	// AnnotationPlace is a pod's place in the Ledger, as "SERIAL.PLACE.ATTEMPT".

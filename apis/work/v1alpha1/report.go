@@ -62,6 +62,11 @@ type Report struct {
 	// +kubebuilder:validation:MaxItems=2048
 	// +optional
 	Placed []PlacedShare `json:"placed,omitempty"`
+	// Preempting counts, for each share that could preempt pods, how many more replicas would fit if it did.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2048
+	// +optional
+	Preempting []PlacedShare `json:"preempting,omitempty"`
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	// +optional
@@ -102,7 +107,7 @@ type FreeNodes struct {
 	Resources map[corev1.ResourceName]int64 `json:"resources,omitempty"`
 }
 
-// PlacedShare is how many of a share's replicas are on Ready nodes.
+// PlacedShare is a number of a share's replicas.
 type PlacedShare struct {
 	// Shard is the UID of the share's PoolShard.
 	// +kubebuilder:validation:Type=string

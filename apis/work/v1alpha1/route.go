@@ -61,6 +61,12 @@ type ClaimRouteSpec struct {
 	// Preempt lets the member evict for this route.
 	// +optional
 	Preempt bool `json:"preempt,omitempty"`
+	// Paused has the member bind no more to this route, which is about to move.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// Inherits is how the names of the routes begin that the Claim had before it was restored. Their replicas become this one's.
+	// +optional
+	Inherits string `json:"inherits,omitempty"`
 	// +optional
 	OnLoss atoll.LossPolicy `json:"onLoss,omitempty"`
 	// +optional
@@ -105,6 +111,10 @@ type ClaimRouteStatus struct {
 	// +kubebuilder:validation:items:MaxLength=63
 	// +optional
 	Unavailable []string `json:"unavailable,omitempty"`
+	// Cause is how a pod of the first of those has failed, if one has.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Cause string `json:"cause,omitempty"`
 	// Refusal is why a pod lacks the Claim's podMetadata.
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional

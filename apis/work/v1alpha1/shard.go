@@ -100,6 +100,14 @@ type Order struct {
 	// Elastic says that the member adds nodes, so that unschedulable pods are given longer.
 	// +optional
 	Elastic bool `json:"elastic,omitempty"`
+	// Trial says that the replicas beyond the estimate of the member's room are only tried, so that an obstacle to them is
+	// not remembered.
+	// +optional
+	Trial bool `json:"trial,omitempty"`
+	// Restores is the UID that the Pool had in a backup, while it is being restored. The agent carries on with the share of that
+	// Pool, and keeps what its routes held for those that inherit it.
+	// +optional
+	Restores types.UID `json:"restores,omitempty"`
 	// MemberLabels are the Member's, for the memberSelector of Claims made on the member.
 	// +optional
 	MemberLabels map[string]string `json:"memberLabels,omitempty"`
@@ -166,6 +174,26 @@ type ShardPlacement struct {
 	Tier int32 `json:"tier,omitempty"`
 	// +optional
 	Weight int32 `json:"weight,omitempty"`
+	// Trial is how the last trial of the member's room stands.
+	// +optional
+	Trial Trial `json:"trial,omitzero"`
+	// Lent is how many replicas the member runs beyond its target, as the surge of members that have no room for one.
+	// +optional
+	Lent int32 `json:"lent,omitempty"`
+}
+
+// Trial records that a member was given replicas for which the estimate saw no suitable node.
+type Trial struct {
+	// Revision is the hash of the revision that was tried.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// Failure is why a replica did not start. No more than Ceiling are tried again until more than Nodes are Ready.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+	// +optional
+	Ceiling int32 `json:"ceiling,omitempty"`
+	// +optional
+	Nodes Count `json:"nodes,omitempty"`
 }
 
 // PoolShardStatus is the agent's account of a share, all from one pass.
@@ -234,6 +262,9 @@ type PoolShardStatus struct {
 	// Obstacle is what keeps replicas from starting.
 	// +optional
 	Obstacle *Obstacle `json:"obstacle,omitempty"`
+	// Admitted is set if the member's admission changes what the pods need from a node.
+	// +optional
+	Admitted *Admitted `json:"admitted,omitempty"`
 	// LastFailure is the latest failure of a pod.
 	// +optional
 	LastFailure *Failure `json:"lastFailure,omitempty"`

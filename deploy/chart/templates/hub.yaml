@@ -1,4 +1,4 @@
-{{- include "atoll.files" (list . "generated/rbac/atoll-hub" "generated/rbac/atoll-member" "files/hub-account") }}
+{{- include "atoll.files" (list . "generated/rbac/atoll-hub" "generated/rbac/atoll-member" "files/hub-account" "files/member-guard") }}
 {{- $rights := ternary (.Files.Get "files/gateway-rights.yaml" | fromYaml) dict (not (empty (.Values.gateway).enabled)) }}
 {{- range print (.Files.Get "files/user-roles.yaml") (.Files.Get "files/pool-role.yaml") | splitList "---\n" | compact }}
 {{- $role := fromYaml . }}

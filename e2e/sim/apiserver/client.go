@@ -14,7 +14,7 @@ import (
 
 // Request is one call on its way to a Server.
 type Request struct {
-	// Verb is get, list, create, update, patch or delete. Status is set for a write to the status subresource.
+	// Verb is get, list, create, update, patch or delete, and get for a dry run. Status is set for a write to the status subresource.
 	Verb   string
 	Status bool
 	// Object has the kind, namespace and name that the call is about.
@@ -75,7 +75,10 @@ func (c *caller) write(ctx context.Context, obj client.Object, r Request, do fun
 	return c.exchange(ctx, obj, r)
 }
 
-func (c *caller) Create(ctx context.Context, obj client.Object, _ ...client.CreateOption) error {
+func (c *caller) Create(ctx context.Context, obj client.Object, options ...client.CreateOption) error {
+	if len((&client.CreateOptions{}).ApplyOptions(options).DryRun) > 0 {
+		return c.write(ctx, obj, Request{Verb: "get"}, (*Server).DryRun)
+	}
 	return c.write(ctx, obj, Request{Verb: "create"}, (*Server).Create)
 }
 

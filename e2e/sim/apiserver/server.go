@@ -24,7 +24,7 @@ import (
 
 // Server stores objects. It never changes one that it has stored, and neither may those who read them.
 type Server struct {
-	// Admit, if set, may refuse the creation of an object.
+	// Admit, if set, may change a new object or refuse it.
 	Admit func(client.Object) error
 
 	now       func() time.Time
@@ -119,8 +119,8 @@ func (s *Server) commit(c Change) client.Object {
 	return c.New
 }
 
-// Create stores a new object, which the Server then owns. So it does with what is given to the other writes.
-func (s *Server) Create(obj client.Object) (client.Object, error) {
+// DryRun returns an object as it would be admitted.
+func (s *Server) DryRun(obj client.Object) (client.Object, error) {
 	if obj.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("resourceVersion should not be set on objects to be created")
 	}
@@ -134,6 +134,14 @@ func (s *Server) Create(obj client.Object) (client.Object, error) {
 	}
 	if s.find(reflect.TypeOf(obj), obj.GetNamespace(), obj.GetName()) != nil {
 		return nil, apierrors.NewAlreadyExists(resourceOf(obj), obj.GetName())
+	}
+	return obj, nil
+}
+
+// Create stores a new object, which the Server then owns. So it does with what is given to the other writes.
+func (s *Server) Create(obj client.Object) (client.Object, error) {
+	if _, err := s.DryRun(obj); err != nil {
+		return nil, err
 	}
 	obj.SetUID(s.newUID())
 	obj.SetGeneration(1)

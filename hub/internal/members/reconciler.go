@@ -59,6 +59,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 		member: member, health: r.Liveness.Health(member, now), leaseVersion: r.Liveness.Version(member.Name),
 		report: r.Reports.Get(state.AgentKey(member.Name)), shards: r.ShardsOfMember.Get(member.Name), now: now,
 	}
+	if lease := r.Leases.Get(state.AgentKey(member.Name)); lease != nil {
+		f.rival = lease.Annotations[work.AnnotationRival]
+	}
 	r.tell(member, f.health, f.shards)
 
 	err := r.adopt(ctx, member)
@@ -165,7 +168,7 @@ func (r *Reconciler) report(ctx context.Context, f facts) error {
 	}
 	for _, c := range status.Conditions {
 		before := meta.FindStatusCondition(f.member.Status.Conditions, c.Type)
-		if before == nil || before.Status == c.Status || c.Status == metav1.ConditionUnknown {
+		if before == nil && c.Type != atoll.ConditionUnique || before != nil && before.Status == c.Status || c.Status == metav1.ConditionUnknown {
 			continue
 		}
 		eventType := corev1.EventTypeNormal

@@ -11,6 +11,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
+	"github.com/atoll-dev/atoll/pkg/names"
 )
 
 // facts is what a Member's status is made from.
@@ -21,7 +22,9 @@ type facts struct {
 	leaseVersion string
 	report       *work.MemberReport
 	shards       []*work.PoolShard
-	now          time.Time
+	// rival describes a second cluster that tries to report as the member, if there is one.
+	rival string
+	now   time.Time
 }
 
 func (f facts) status() atoll.MemberStatus {
@@ -62,6 +65,13 @@ func (f facts) status() atoll.MemberStatus {
 		set(atoll.ConditionNodesReady, metav1.ConditionFalse, atoll.ReasonNodesNotReady, fmt.Sprintf("%d of %d nodes are NotReady", s.Nodes-s.ReadyNodes, s.Nodes))
 	default:
 		set(atoll.ConditionNodesReady, metav1.ConditionTrue, atoll.ReasonAllNodesReady, "")
+	}
+
+	if f.rival == "" || !f.health.Connected {
+		meta.RemoveStatusCondition(&s.Conditions, atoll.ConditionUnique)
+	} else {
+		set(atoll.ConditionUnique, metav1.ConditionFalse, atoll.ReasonSecondCluster, "a second cluster has this member's credential, and is refused: "+
+			names.Clip(f.rival, work.MaxMessageLength)+"; remove the agent there, or run atoll join for it under another name")
 	}
 
 	var drained bool

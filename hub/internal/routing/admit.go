@@ -10,6 +10,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 )
 
 // admit finds the members that a Claim may be routed to, and says why if it cannot be served.
@@ -23,6 +24,8 @@ func (r *router) admit(c *hubClaim) claimstatus.Why {
 		return why(atoll.ReasonPoolNotFound, "there is no Pool %s in this namespace: the Claim binds once there is", spec.Pool)
 	case r.pool.DeletionTimestamp != nil || r.pool.UID != c.pool:
 		return why(atoll.ReasonPoolNotFound, "Pool %s is deleted", spec.Pool)
+	case lineage.Restored(r.pool):
+		return why(atoll.ReasonRestored, "%s", lineage.Advice)
 	case c.DeletionTimestamp != nil:
 		return why(atoll.ReasonPoolExhausted, "the Claim is being deleted, and takes no more replicas")
 	}

@@ -41,11 +41,11 @@ func (c *hubClaim) read(rt *route) {
 			rt.granted = append(rt.granted, r)
 		}
 	}
-	rt.ask, rt.preempt = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt
+	rt.ask, rt.preempt, rt.pause = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt, rt.Paused && !rt.answered
 
 	c.Refusal = cmp.Or(c.Refusal, status.Refusal)
 	if len(status.Unavailable) > 0 {
-		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0]))
+		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0], status.Cause))
 	}
 	if len(rt.granted) > 0 && rt.share != nil && !rt.share.health.Connected {
 		c.Trouble = unreachable(rt.Member)

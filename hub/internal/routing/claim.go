@@ -47,9 +47,10 @@ type route struct {
 	answered, overdue bool
 	granted           []atoll.BoundReplica
 	completed         int
-	// ask is how many replicas it is to ask for beyond those, and preempt whether it may evict for them.
-	ask     int
-	preempt bool
+	// ask is how many replicas it is to ask for beyond those, preempt whether it may evict for them, and pause whether it is
+	// to be given none for now.
+	ask            int
+	preempt, pause bool
 }
 
 // join pairs each Claim with its ClaimRoutes.
@@ -68,8 +69,11 @@ func join(claims []*atoll.Claim, routes []*work.ClaimRoute) []*hubClaim {
 }
 
 func routeKey(claim *atoll.Claim, r *atoll.Route) control.Key {
-	return control.Key{Namespace: r.Member, Name: names.Unique(claim.Name, claim.UID) + "-" + strconv.FormatInt(r.Since, 10)}
+	return control.Key{Namespace: r.Member, Name: routeStem(claim.Name, claim.UID) + strconv.FormatInt(r.Since, 10)}
 }
+
+// routeStem is how the names of a Claim's routes begin.
+func routeStem(claim string, uid types.UID) string { return names.Unique(claim, uid) + "-" }
 
 // find returns the ClaimRoute of a recorded route, or nil.
 func find(routes []*work.ClaimRoute, r *atoll.Route) *work.ClaimRoute {
@@ -167,14 +171,14 @@ func halted(o *work.ClaimRoute) bool {
 
 // source returns the record of the routes as they now are, under a new epoch if they have changed.
 func (c *hubClaim) source() atoll.ClaimSource {
-	source := atoll.ClaimSource{UID: c.pool, Epoch: c.epoch}
+	source := atoll.ClaimSource{UID: c.pool, Epoch: c.epoch, Former: c.Status.Source.Former}
 	if c.dropped {
 		source.Epoch = c.epoch + 1
 	}
 	for _, rt := range c.routes {
 		r := rt.Route
-		r.Replicas, r.Preempt = int32(len(rt.granted)+rt.completed+rt.ask), rt.preempt && rt.ask > 0
-		if r.Replicas != rt.Replicas || r.Preempt != rt.Preempt || rt.answered && halted(rt.object) {
+		r.Replicas, r.Preempt, r.Paused = int32(len(rt.granted)+rt.completed+rt.ask), rt.preempt && rt.ask > 0, rt.pause
+		if r.Replicas != rt.Replicas || r.Preempt != rt.Preempt || r.Paused != rt.Paused || rt.answered && halted(rt.object) {
 			source.Epoch = c.epoch + 1
 			r.Since, r.Epoch = cmp.Or(r.Since, source.Epoch), source.Epoch
 		}

@@ -19,14 +19,14 @@ func (r *router) conclude(c *hubClaim) action {
 	old := &c.Status
 	status := claimstatus.Next(c.Claim, c.Holding, r.now)
 	if status.Source = c.source(); status.Phase.Final() {
-		status.Source = atoll.ClaimSource{UID: c.pool, Epoch: c.epoch + 1}
+		status.Source = atoll.ClaimSource{UID: c.pool, Epoch: c.epoch + 1, Former: old.Source.Former}
 	}
 	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status, r.retention()))
 
 	// A Claim's first routes are made ahead of its record, and need none until they change.
 	ahead := old.Source.Epoch == 0 && status.Source.Epoch == firstEpoch && !status.Phase.Final()
 	rerouted := !ahead && status.Source.Epoch != old.Source.Epoch
-	if rerouted {
+	if rerouted && !slices.ContainsFunc(status.Source.Routes, func(r atoll.Route) bool { return r.Paused }) {
 		r.next.movedAt[c.UID] = r.now
 	}
 	news := rerouted || status.LostReplicas != old.LostReplicas || status.Phase.Final()
@@ -93,8 +93,11 @@ func (r *router) build(c *hubClaim, recorded *atoll.Route, stored *work.ClaimRou
 			Claim:    work.ClaimRef{Name: claim.Name, UID: claim.UID, Created: work.MillisOf(claim.CreationTimestamp.Time)},
 			Together: claim.Spec.Together, Priority: claim.Spec.Priority, OnLoss: claim.Spec.OnLoss, PodMetadata: claim.Spec.PodMetadata.DeepCopy(),
 		}}
+		if former := claim.Status.Source.Former; former != "" {
+			route.Spec.Inherits = routeStem(claim.Name, former)
+		}
 	}
-	if halted(route) {
+	if route.Spec.Paused = recorded.Paused; halted(route) {
 		route.Spec.OnLoss = atoll.OnLossRebind
 	}
 	route.Spec.Epoch, route.Spec.Replicas, route.Spec.Preempt, route.Spec.Keep = recorded.Epoch, recorded.Replicas, recorded.Preempt, nil

@@ -198,7 +198,10 @@ func (r *router) route(c *hubClaim) {
 			}
 		}
 	default:
-		evicting = r.choose(c, need)
+		before := c.asks()
+		if evicting = r.choose(c, need); !evicting {
+			c.pauseFirst(before)
+		}
 	}
 
 	c.Short = claimstatus.Why{Reason: atoll.ReasonStarting, Message: "members have been asked for replicas"}

@@ -152,6 +152,9 @@ func trimReport(r *work.MemberReport) *work.MemberReport {
 func trimLease(l *coordinationv1.Lease) *coordinationv1.Lease {
 	out := &coordinationv1.Lease{ObjectMeta: identity(&l.ObjectMeta)}
 	out.Spec.RenewTime = l.Spec.RenewTime
+	if rival := l.Annotations[work.AnnotationRival]; rival != "" {
+		out.Annotations = map[string]string{work.AnnotationRival: rival}
+	}
 	var latest time.Time
 	for _, entry := range l.ManagedFields {
 		if entry.Time != nil && entry.Time.After(latest) {

@@ -179,6 +179,10 @@ func (a *allocator) serve(c entry) claimstatus.Why {
 	if a.yields(c) {
 		return poolExhausted
 	}
+	if c.Paused && a.hubDecides() {
+		a.keep()
+		return claimstatus.Why{Reason: atoll.ReasonStarting, Message: "it is moving to a member that can serve it sooner"}
+	}
 	if !a.inTurn(c) {
 		a.keep()
 		return poolExhausted

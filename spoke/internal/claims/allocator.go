@@ -17,6 +17,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 // firstWindow is how many idle replicas a plan is first offered, so that a bind does not read all of a large share.
@@ -31,6 +32,10 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 		share, err = s.confirmOrder(ctx, share, store, book, &cur)
 	}
 	claims := s.dir.claims(share)
+	if err == nil && share.Spec.Restores != "" {
+		err = store.Commit(ctx, book.Term, inherit(replica.NewNamer(share), book, claims))
+		book = store.Book()
+	}
 	var p plan
 	var confirmErr error
 	switch refusal := s.member.NotAdmitted(share.Namespace); {
@@ -42,7 +47,7 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 			cur.keptSince = old.keptSince
 		}
 		confirmErr = control.Confirm(ctx, s.member.Env, slices.Concat(s.member.Feeds, s.hub.Feeds), func(confirmed control.Facts) []control.Fact {
-			if confirmed != nil {
+			if confirmed != nil && share.Spec.Restores == "" {
 				claims = s.dir.claims(share)
 			}
 			p = s.plan(share, snapshot{book: book, claims: claims, keptSince: cur.keptSince, confirmed: confirmed})

@@ -102,7 +102,7 @@ func asShown(w *replica.World, c *claim) holding {
 				return pod.Name == shown.Name && replica.Live(pod) && replica.IsReady(pod) && w.Nodes[pod.Spec.NodeName].Ready
 			})
 		}) {
-			h.trouble(r.Name)
+			h.trouble(r.Name, "")
 		}
 	}
 	return h
@@ -122,6 +122,8 @@ type holding struct {
 	claimstatus.Holding
 	// unavailable names the first shown replicas that are under repair.
 	unavailable []string
+	// cause is how a pod of the first of them has failed.
+	cause string
 	// balance is how many more replicas it holds than it asks for.
 	balance int
 	// unexplained is set if its status shows a replica of this share that the Book does not give it.
@@ -187,15 +189,28 @@ func (h *holding) keep(w *replica.World, v *replica.View, before atoll.BoundRepl
 		h.Loss = claimstatus.NewLoss(atoll.ReasonReplicaLost, fmt.Sprintf("replica %s on %s lost %s", now.Name, now.Member, v.Record.Cause))
 	}
 	if !v.Available || repairing(v) {
-		h.trouble(now.Name)
+		h.trouble(now.Name, restartCause(w, v))
 	}
 }
 
-func (h *holding) trouble(name string) {
+// restartCause says how a container has failed that the kubelet is restarting, or returns "".
+func restartCause(w *replica.World, v *replica.View) string {
+	for _, pod := range v.Pods {
+		if pod.State == replica.Restarted {
+			return replica.Explain(replica.Describe(pod.Object.Name, pod.Object, string(pod.Cause), w.Now))
+		}
+	}
+	return ""
+}
+
+func (h *holding) trouble(name, cause string) {
+	if len(h.unavailable) == 0 {
+		h.cause = cause
+	}
 	if len(h.unavailable) < work.MaxUnavailableNames {
 		h.unavailable = append(h.unavailable, name)
 	}
-	h.Trouble = cmp.Or(h.Trouble, claimstatus.Unavailable(name))
+	h.Trouble = cmp.Or(h.Trouble, claimstatus.Unavailable(name, cause))
 }
 
 // repairing reports whether a pod has been lost since the bind and its replacement is not Ready yet.

@@ -44,6 +44,9 @@ type claim struct {
 	CountedLoss bool
 	// Ended is set in a final phase, and Deleting while someone's finalizer holds it.
 	Ended, Deleting bool
+	// Paused and Inherits are as in a route's spec.
+	Paused   bool
+	Inherits string
 	// Orphaned is set for a route to a share that the hub no longer has. The hub would give up whatever it was granted.
 	Orphaned bool
 }
@@ -65,7 +68,7 @@ func routed(r *work.ClaimRoute) claim {
 		UID: r.UID, Namespace: r.Namespace, Name: r.Name, Generation: r.Generation, Routed: true, Ref: r.Spec.Claim,
 		Replicas: int(r.Spec.Replicas), Priority: r.Spec.Priority, Together: r.Spec.Together,
 		Preempts: r.Spec.Preempt, FailsOnLoss: r.Spec.OnLoss == atoll.OnLossFail,
-		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep,
+		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep, Paused: r.Spec.Paused, Inherits: r.Spec.Inherits,
 		Shown: r.Status.Replicas, Completed: r.Status.Completed, Observed: r.Status.ObservedGeneration,
 		CountedLoss: r.Status.LastLoss != nil, Deleting: r.DeletionTimestamp != nil,
 	}

@@ -42,8 +42,8 @@ func (r releaser) release(ctx context.Context, share *work.Share, store *ledger.
 	holders, now := byUID(r.dir.claims(share)), r.member.Env.Clock.Now()
 	missing := slices.DeleteFunc(slices.Clone(records), func(record *work.Replica) bool { return holders[record.Holder.UID] != nil })
 	var changes []ledger.Change
-	if r.routed && r.hub.Orphan(share) {
-		// What an orphan's routes held stays, but not what they had given up before they vanished.
+	if r.routed && (r.hub.Orphan(share) || share.Spec.Restores != "") {
+		// What an orphan's routes held stays until a restore is over, but not what they had given up before they vanished.
 		for _, record := range missing {
 			if record.State == work.Released {
 				changes = append(changes, ledger.Drop(record).Because(ledger.Removed, "its Claim gave it up"))

@@ -22,6 +22,8 @@ const statusWorkers = 32
 // Contact says whether the hub can be reached, and when that changes.
 type Contact interface {
 	Reachable() bool
+	// Holds reports whether this cluster may answer for the member.
+	Holds() bool
 	OnContact(func())
 }
 

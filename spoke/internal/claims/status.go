@@ -75,11 +75,11 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 // answerRoute writes the status of a route from the hub.
 func (s *Server) answerRoute(ctx context.Context, key control.Key) (time.Time, error) {
 	m, route := s.member, s.hub.Routes.Get(key)
-	if route == nil {
+	if route == nil || !s.contact.Holds() {
 		return time.Time{}, nil
 	}
 	var share *work.Share
-	shareKey := cluster.ShareKey(route.Spec.Pool, route.Spec.Shard)
+	shareKey := m.ShareKey(route.Spec.Pool, route.Spec.Shard)
 	err := control.Confirm(ctx, m.Env, m.Feeds, func(control.Facts) []control.Fact {
 		if share = m.Share(shareKey); share == nil {
 			return []control.Fact{control.FactOf[*work.Share](shareKey, "")}
@@ -108,7 +108,7 @@ func routeStatus(route *work.ClaimRoute, a *answer) work.ClaimRouteStatus {
 	_, loss := claimstatus.Losses(route.Status.Replicas, a.Holding)
 	status := work.ClaimRouteStatus{
 		ObservedGeneration: route.Generation, Term: route.Status.Term,
-		Replicas: a.Replicas, Unavailable: a.unavailable, Refusal: a.Refusal, LastLoss: cmp.Or(loss, route.Status.LastLoss),
+		Replicas: a.Replicas, Unavailable: a.unavailable, Cause: a.cause, Refusal: a.Refusal, LastLoss: cmp.Or(loss, route.Status.LastLoss),
 		Completed: sets.List(sets.New(route.Status.Completed...).Insert(a.Completed...)),
 	}
 	if len(status.Replicas)+len(status.Completed) < int(route.Spec.Replicas) {

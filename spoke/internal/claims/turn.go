@@ -19,11 +19,16 @@ func (s *snapshot) inForce() *work.Allowance {
 	switch order := &s.world.Share.Spec; {
 	case !s.hubReachable || order.Allowance == nil:
 		return nil
-	case !s.keptSince.IsZero() && !s.world.Now.Before(s.keptSince.Add(order.Failover.GetMemberGracePeriod())):
+	case !s.hubDecides():
 		return &work.Allowance{Yield: order.Allowance.Yield}
 	default:
 		return order.Allowance
 	}
+}
+
+// hubDecides reports whether the hub can be reached, and has not left a replica idle for long.
+func (s *snapshot) hubDecides() bool {
+	return s.hubReachable && (s.keptSince.IsZero() || s.world.Now.Before(s.keptSince.Add(s.world.Share.Spec.Failover.GetMemberGracePeriod())))
 }
 
 // inTurn reports whether a Claim may be served. A together bind that committed in part is finished whatever the turn.

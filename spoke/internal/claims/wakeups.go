@@ -44,11 +44,16 @@ func (s *Server) watch() {
 	s.hub.Shards.OnSync(func() { m.EachShare(s.wakeDeciders) })
 	s.hub.Shards.OnChange(func(old, cur *work.PoolShard) {
 		if cluster.Replaced(old, cur) {
-			s.routeReleaser.Wake(cluster.ShareKeyOf(cmp.Or(cur, old)))
-			s.allocator.Wake(cluster.ShareKeyOf(cmp.Or(cur, old)))
+			s.routeReleaser.Wake(m.ShareKeyOf(cmp.Or(cur, old)))
+			s.allocator.Wake(m.ShareKeyOf(cmp.Or(cur, old)))
 		}
 	})
-	s.contact.OnContact(func() { m.EachShare(s.wakeAll) })
+	s.contact.OnContact(func() {
+		m.EachShare(s.wakeAll)
+		for _, route := range s.hub.Routes.List() {
+			s.routes.Wake(control.KeyOf(route))
+		}
+	})
 	s.ledgers.OnChange(s.ledgerChanged)
 	s.shares.OnSummary(s.summarized)
 }
@@ -170,7 +175,7 @@ func (s *Server) routeChanged(old, cur *work.ClaimRoute) {
 	s.routes.Wake(control.KeyOf(cmp.Or(cur, old)))
 	for _, route := range []*work.ClaimRoute{old, cur} {
 		if route != nil {
-			if share := s.member.Share(cluster.ShareKey(route.Spec.Pool, route.Spec.Shard)); share != nil {
+			if share := s.member.Share(s.member.ShareKey(route.Spec.Pool, route.Spec.Shard)); share != nil {
 				s.asked(share, s.routeReleaser, cluster.SpecChanged(old, cur))
 			}
 		}

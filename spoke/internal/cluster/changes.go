@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -50,10 +52,12 @@ func (m *Member) Owner(obj client.Object) *work.Share {
 	return m.Share(control.Key{Namespace: obj.GetNamespace(), Name: name})
 }
 
-// OnNodeHealth registers a handler that is called for each Share when a node comes, goes, or changes its readiness or cordon.
+// OnNodeHealth registers a handler that is called for each Share when a node comes, goes, or changes its readiness or
+// which pods it takes.
 func (m *Member) OnNodeHealth(handler func(share *work.Share, node string)) {
 	m.Nodes.OnChange(func(old, cur *corev1.Node) {
-		if Replaced(old, cur) || cordonChanged(old, cur) || !equality.Semantic.DeepEqual(old.Status.Conditions, cur.Status.Conditions) {
+		if Replaced(old, cur) || !equality.Semantic.DeepEqual(old.Status.Conditions, cur.Status.Conditions) || cordonChanged(old, cur) ||
+			!maps.Equal(old.Labels, cur.Labels) || !slices.Equal(Repelling(old.Spec.Taints), Repelling(cur.Spec.Taints)) {
 			m.EachShare(func(share *work.Share) { handler(share, cmp.Or(cur, old).Name) })
 		}
 	})

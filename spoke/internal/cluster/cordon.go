@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -38,4 +39,17 @@ func cordonChanged(old, cur *corev1.Node) bool {
 	was, oldBar := Cordon(old)
 	is, bar := Cordon(cur)
 	return was != is || oldBar != bar
+}
+
+// Repelling returns the taints that keep pods away, in a fixed order.
+func Repelling(all []corev1.Taint) (taints []work.Taint) {
+	for _, t := range all {
+		if t.Effect == corev1.TaintEffectNoSchedule || t.Effect == corev1.TaintEffectNoExecute {
+			taints = append(taints, work.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
+		}
+	}
+	slices.SortFunc(taints, func(a, b work.Taint) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect), cmp.Compare(a.Value, b.Value))
+	})
+	return taints
 }

@@ -15,9 +15,12 @@ import (
 
 // Nodes is the state of a member's nodes as a whole.
 type Nodes struct {
+	// Total leaves out the nodes that are joining.
 	Total, Ready int
-	// OutageSince is set while there are nodes and none is Ready.
+	// OutageSince is set while there are nodes and none is Ready. For a layout, only the nodes that it could use count, and
+	// Failed names them.
 	OutageSince time.Time
+	Failed      []string
 	// LastLoss is when a node last stopped being Ready or was deleted, and LastGain when one last became usable.
 	LastLoss, LastGain time.Time
 }
@@ -83,7 +86,8 @@ func (h *NodeHealth) update(name string) {
 	if cur == old {
 		return
 	}
-	h.snapshot, h.overall.Total = nil, len(h.nodes)
+	h.snapshot = nil
+	h.overall.Total += control.OneIf(cur.Seen && !cur.Joining) - control.OneIf(old.Seen && !old.Joining)
 
 	switch {
 	case old.Ready && !cur.Ready:
@@ -91,13 +95,13 @@ func (h *NodeHealth) update(name string) {
 		h.overall.LastLoss = now
 	case cur.Ready && !old.Ready:
 		h.overall.Ready++
-	case cur.Seen && !cur.Ready && cur.NotReadySince.After(h.overall.LastLoss) && everReady(obj):
+	case cur.Seen && !cur.Ready && !cur.Joining && cur.NotReadySince.After(h.overall.LastLoss):
 		h.overall.LastLoss = cur.NotReadySince
 	}
 	if gained := usableSince(obj, old, cur, now); gained.After(h.overall.LastGain) {
 		h.overall.LastGain = gained
 	}
-	if h.overall.Ready == 0 && len(h.nodes) > 0 {
+	if h.overall.Ready == 0 && h.overall.Total > 0 {
 		if h.overall.OutageSince.IsZero() || !old.Seen && h.overall.OutageSince.Before(cur.NotReadySince) {
 			h.overall.OutageSince = control.Earliest(cur.NotReadySince, now)
 		}
@@ -115,6 +119,8 @@ func judge(obj *corev1.Node, old replica.Node, last corev1.NodeCondition, now ti
 	node.Cordoned, node.Bar = Cordon(obj)
 	switch {
 	case node.Ready:
+	case old.Joining, !old.Seen && neverReady(obj):
+		node.Joining = true
 	case old.Ready:
 		node.NotReadySince = now
 	case old.Seen && condition.Status == last.Status && condition.LastTransitionTime.After(last.LastTransitionTime.Time):
@@ -147,9 +153,11 @@ func transition(c corev1.NodeCondition, now time.Time) time.Time {
 	return now
 }
 
-// everReady tells a node that failed from one that is still joining.
-func everReady(node *corev1.Node) bool {
-	return ReadyCondition(node).LastTransitionTime.After(node.CreationTimestamp.Add(time.Second))
+// neverReady tells a node that is still joining from one that failed: its kubelet has said nothing, or the same since it
+// registered.
+func neverReady(node *corev1.Node) bool {
+	c := ReadyCondition(node)
+	return c.Status != corev1.ConditionUnknown && !c.LastTransitionTime.After(node.CreationTimestamp.Add(time.Second))
 }
 
 // ReadyCondition returns a node's Ready condition, which is zero if it has none.

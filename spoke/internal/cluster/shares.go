@@ -19,13 +19,26 @@ import (
 // source returns the UID that a PoolShard's share is known by: its own, or that of the orphan that it removes.
 func source(shard *work.PoolShard) types.UID { return cmp.Or(shard.Spec.Removes, shard.UID) }
 
-// ShareKey returns the key of the Share that copies the PoolShard with a UID.
-func ShareKey(pool work.PoolRef, shard types.UID) control.Key {
+// ShareKey returns the key of the Share that copies the PoolShard with a UID. A Share is named after its first PoolShard, and
+// keeps that name when a restored Pool takes it over.
+func (m *Member) ShareKey(pool work.PoolRef, shard types.UID) control.Key {
+	for _, share := range m.SharesOfPool.Get(PoolKey(pool.Namespace, pool.Name)) {
+		if share.Spec.Shard.UID == shard {
+			return control.KeyOf(share)
+		}
+	}
 	return control.Key{Namespace: pool.Namespace, Name: names.Unique(pool.Name, shard)}
 }
 
-// ShareKeyOf returns the key of the Share that a PoolShard is about.
-func ShareKeyOf(shard *work.PoolShard) control.Key { return ShareKey(shard.Spec.Pool, source(shard)) }
+// ShareKeyOf returns the key of the Share that a PoolShard is about, or is to take over.
+func (m *Member) ShareKeyOf(shard *work.PoolShard) control.Key {
+	for _, share := range m.SharesOfPool.Get(PoolKey(shard.Spec.Pool.Namespace, shard.Spec.Pool.Name)) {
+		if shard.Spec.Restores != "" && share.Spec.Pool.UID == shard.Spec.Restores && !share.Spec.Closing {
+			return control.KeyOf(share)
+		}
+	}
+	return m.ShareKey(shard.Spec.Pool, source(shard))
+}
 
 // Share returns a Share, or nil if there is none or it is being deleted.
 func (m *Member) Share(key control.Key) *work.Share {

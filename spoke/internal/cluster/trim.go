@@ -22,15 +22,19 @@ func identity(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	}
 }
 
-// trimPod keeps, of any pod, its node and its whole request, as Overhead. Of Atoll's own it also keeps the state.
+// trimPod keeps, of any pod, its node, its priority and its whole request, as Overhead. Of Atoll's own it also keeps the state.
 func trimPod(pod *corev1.Pod) *corev1.Pod {
 	out := &corev1.Pod{ObjectMeta: identity(&pod.ObjectMeta)}
 	out.Spec.NodeName, out.Spec.Overhead, out.Status.Phase = pod.Spec.NodeName, pod.Spec.Overhead, pod.Status.Phase
+	out.Spec.Priority = pod.Spec.Priority
 	if len(pod.Spec.Containers) > 0 {
 		// While a resize is pending, the scheduler counts the larger of the old request and the new.
 		out.Spec.Overhead = resource.PodRequests(pod, resource.PodResourcesOptions{UseStatusResources: true})
 	}
 	if _, owner := replica.Owner(pod); owner == "" {
+		if len(pod.OwnerReferences) == 0 && pod.Annotations[work.AnnotationPlace] != "" {
+			out.Labels = only(pod.Labels, atoll.LabelPool, atoll.LabelReplica, atoll.LabelClaimUID) // Someone has taken it out of its share.
+		}
 		return out
 	}
 	out.OwnerReferences = pod.OwnerReferences
@@ -38,11 +42,13 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 		atoll.LabelClaim, atoll.LabelClaimUID)
 	out.Annotations = only(pod.Annotations, work.AnnotationPlace, work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations,
 		work.AnnotationRefusal, replica.DefaultContainer)
-	out.Spec.RestartPolicy = pod.Spec.RestartPolicy
-	if i := slices.IndexFunc(pod.Spec.Volumes, replica.SizeLimited); i >= 0 {
-		out.Spec.Volumes = []corev1.Volume{pod.Spec.Volumes[i]}
+	out.Spec.RestartPolicy, out.Spec.SchedulerName = pod.Spec.RestartPolicy, pod.Spec.SchedulerName
+	for _, matters := range []func(corev1.Volume) bool{replica.SizeLimited, replica.Provisioned} {
+		if i := slices.IndexFunc(pod.Spec.Volumes, matters); i >= 0 {
+			out.Spec.Volumes = append(out.Spec.Volumes, pod.Spec.Volumes[i])
+		}
 	}
-	out.Status.Reason, out.Status.PodIP = pod.Status.Reason, pod.Status.PodIP
+	out.Status.Reason, out.Status.PodIP, out.Status.NominatedNodeName = pod.Status.Reason, pod.Status.PodIP, pod.Status.NominatedNodeName
 	for _, c := range pod.Status.Conditions {
 		if (c.Type == corev1.PodReady || c.Type == corev1.DisruptionTarget) && c.Status == corev1.ConditionTrue ||
 			c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
@@ -92,6 +98,6 @@ func trimNode(node *corev1.Node) *corev1.Node {
 
 func trimService(service *corev1.Service) *corev1.Service {
 	out := &corev1.Service{ObjectMeta: identity(&service.ObjectMeta)}
-	out.OwnerReferences = service.OwnerReferences
+	out.OwnerReferences, out.Labels = service.OwnerReferences, only(service.Labels, atoll.LabelPool)
 	return out
 }

@@ -68,7 +68,7 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	var usable []*node
 	byName := make(map[string]*node, len(all))
 	for _, in := range all {
-		n := &node{Node: in, taints: repelling(in.Spec.Taints)}
+		n := &node{Node: in, taints: cluster.Repelling(in.Spec.Taints)}
 		if cordoned, _ := cluster.Cordon(in); cordoned || cluster.ReadyCondition(in).Status != corev1.ConditionTrue || len(n.taints) > maxTaints {
 			continue
 		}
@@ -100,19 +100,6 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	}
 	slices.SortFunc(usable, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 	return usable
-}
-
-// repelling returns the taints that keep pods away, in a fixed order.
-func repelling(all []corev1.Taint) (taints []work.Taint) {
-	for _, t := range all {
-		if t.Effect == corev1.TaintEffectNoSchedule || t.Effect == corev1.TaintEffectNoExecute {
-			taints = append(taints, work.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect})
-		}
-	}
-	slices.SortFunc(taints, func(a, b work.Taint) int {
-		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Effect, b.Effect), cmp.Compare(a.Value, b.Value))
-	})
-	return taints
 }
 
 // sizeOf is at least the length of a group's JSON.

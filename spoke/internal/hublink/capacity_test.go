@@ -18,6 +18,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/resources"
+	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 )
 
 func readyNode(name string, change func(*corev1.Node)) *corev1.Node {
@@ -162,7 +163,7 @@ func TestAnyClusterIsBoundedAndNeverOverstated(t *testing.T) {
 }
 
 func describes(g work.NodeGroup, omitted []string, n *corev1.Node) bool {
-	if !slices.Equal(g.Taints, repelling(n.Spec.Taints)) {
+	if !slices.Equal(g.Taints, cluster.Repelling(n.Spec.Taints)) {
 		return false
 	}
 	for key, value := range n.Labels {

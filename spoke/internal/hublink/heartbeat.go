@@ -2,6 +2,7 @@ package hublink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -37,13 +38,18 @@ type Heartbeat struct {
 
 	member *cluster.Member
 	shards *control.Table[*work.PoolShard]
-	// leases is not watched, since only this agent writes its Lease.
+	// leases is not watched, since a renewal finds out if another has written the Lease.
 	leases               *control.Table[*coordinationv1.Lease]
 	onContact, onRecheck []func()
 
 	reachable atomic.Bool
 	failing   bool
 	recheckAt time.Time
+
+	heldUntil atomic.Pointer[time.Time]
+	// holder times the renewals of another cluster that holds the Lease, and rival the protests of one that does not.
+	holder, rival stillness
+	protestAt     time.Time
 }
 
 // NewHeartbeat returns a member's Heartbeat.
@@ -93,8 +99,14 @@ func (h *Heartbeat) pass(ctx context.Context, key control.Key) (time.Time, error
 	case err == nil && h.failing:
 		log.FromContext(ctx).Info("The Lease is being renewed again")
 	}
-	h.failing = err != nil
-	if h.reachable.Swap(err == nil) != (err == nil) {
+	if h.failing = err != nil; !errors.Is(err, errHeld) {
+		h.holder = stillness{} // A hub that cannot be reached keeps the holder from renewing too.
+	}
+	regained := err == nil && !h.Holds()
+	if err == nil {
+		h.heldUntil.Store(new(start.Add(tenure)))
+	}
+	if h.reachable.Swap(err == nil) != (err == nil) || regained {
 		h.recheckAt = time.Time{}
 		for _, handler := range h.onContact {
 			handler()
@@ -113,27 +125,41 @@ func (h *Heartbeat) pass(ctx context.Context, key control.Key) (time.Time, error
 }
 
 func (h *Heartbeat) beat(ctx context.Context, key control.Key) error {
+	var cluster string
 	if err := timed(ctx, h.ResetMember, func(ctx context.Context) error {
-		_, err := h.member.Namespaces.Refresh(ctx, control.Key{Name: metav1.NamespaceDefault})
+		namespace, err := h.member.Namespaces.Refresh(ctx, control.Key{Name: metav1.NamespaceDefault})
+		if namespace != nil {
+			cluster = string(namespace.UID)
+		}
 		return err
 	}); err != nil {
 		return fmt.Errorf("read from the member: %w", err)
 	}
 	return timed(ctx, h.ResetHub, func(ctx context.Context) error {
-		err := h.renew(ctx, key)
+		if heldByOther(h.leases.Get(key), cluster) {
+			if _, err := h.leases.Refresh(ctx, key); err != nil {
+				return fmt.Errorf("read the Lease on the hub: %w", err)
+			}
+		}
+		err := h.renew(ctx, key, cluster)
 		if control.Behind(err) {
 			h.recheckAt = time.Time{}
-			err = h.renew(ctx, key)
+			err = h.renew(ctx, key, cluster)
 		}
 		return control.Wrap(err, "write the Lease on the hub")
 	})
 }
 
-func (h *Heartbeat) renew(ctx context.Context, key control.Key) error {
+func (h *Heartbeat) renew(ctx context.Context, key control.Key, cluster string) error {
 	lease, write := h.leases.Get(key).DeepCopy(), h.leases.Save
 	if lease == nil {
 		lease, write = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}, h.leases.Create
+	} else if heldByOther(lease, cluster) {
+		if err := h.contend(ctx, lease, cluster); err != nil {
+			return err
+		}
 	}
+	h.take(lease, cluster)
 	lease.Spec.RenewTime = ptr.To(metav1.NewMicroTime(h.member.Env.Clock.Now()))
 	if delete(lease.Annotations, work.AnnotationKey); h.Key != "" {
 		metav1.SetMetaDataAnnotation(&lease.ObjectMeta, work.AnnotationKey, h.Key)

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -29,16 +30,17 @@ const (
 
 // reporter publishes the MemberReport, when it has changed.
 type reporter struct {
-	member *cluster.Member
-	hub    *cluster.Hub
-	shares *share.Keeper
+	member    *cluster.Member
+	hub       *cluster.Hub
+	shares    *share.Keeper
+	heartbeat *Heartbeat
 	// reports is not watched, since only this agent writes its report. recheck has it read from the hub first.
 	reports *control.Table[*work.MemberReport]
 	recheck atomic.Bool
 }
 
 func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, heartbeat *Heartbeat, shares *share.Keeper) *reporter {
-	r := &reporter{member: m, hub: hub, shares: shares, reports: control.TableOf[work.MemberReport, work.MemberReportList](nil)}
+	r := &reporter{member: m, hub: hub, shares: shares, heartbeat: heartbeat, reports: control.TableOf[work.MemberReport, work.MemberReportList](nil)}
 	loop, same := loops.Add("report", 1, r.pass), equality.Semantic.DeepEqual
 	wake := func(pace time.Duration, needed bool) {
 		if needed {
@@ -47,7 +49,7 @@ func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, hear
 	}
 	m.Pods.OnChange(func(old, cur *corev1.Pod) {
 		wake(reportPace, cluster.Replaced(old, cur) || old.Spec.NodeName != cur.Spec.NodeName || old.Status.Phase != cur.Status.Phase ||
-			replica.Live(old) != replica.Live(cur) || !same(old.Spec.Overhead, cur.Spec.Overhead))
+			replica.Live(old) != replica.Live(cur) || !same(old.Spec.Overhead, cur.Spec.Overhead) || disownedAs(old) != disownedAs(cur))
 	})
 	m.Nodes.OnChange(func(old, cur *corev1.Node) {
 		wake(promptPace, cluster.Replaced(old, cur) || !same(old.Labels, cur.Labels) || !same(&old.Spec, &cur.Spec) || !same(&old.Status, &cur.Status) ||
@@ -57,14 +59,14 @@ func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, hear
 	hub.Shards.OnChange(func(old, cur *work.PoolShard) { wake(reportPace, cluster.Replaced(old, cur)) })
 	hub.Shards.OnSync(func() { wake(0, true) })
 	shares.OnSummary(func(obj *work.Share, old, cur *share.Summary) {
-		wake(reportPace, hub.Orphan(obj) && !reflect.DeepEqual(old, cur))
+		wake(reportPace, hub.Orphan(obj) && !reflect.DeepEqual(old, cur) || !ptr.Equal(old.Priority, cur.Priority) || !reflect.DeepEqual(old.Status.Admitted, cur.Status.Admitted))
 	})
 	heartbeat.OnRecheck(func() { r.recheck.Store(true); wake(0, true) })
 	return r
 }
 
 func (r *reporter) pass(ctx context.Context, key control.Key) (_ time.Time, err error) {
-	if !r.hub.Shards.Synced() {
+	if !r.hub.Shards.Synced() || !r.heartbeat.Holds() {
 		return time.Time{}, nil
 	}
 	if r.recheck.Swap(false) {
@@ -85,7 +87,8 @@ func (r *reporter) read() work.Report {
 	m := r.member
 	pods, nodes, overall := m.Pods.List(), m.NodeHealth.ByName(), m.NodeHealth.Overall()
 	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready)}
-	report.Groups, report.OmittedLabels = Summarize(m.Nodes.List(), pods)
+	nodeList := m.Nodes.List()
+	report.Groups, report.OmittedLabels = Summarize(nodeList, pods)
 
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}
@@ -95,20 +98,29 @@ func (r *reporter) read() work.Report {
 			placed[owner]++
 		}
 	}
+	preemption := newPreemption(nodeList, pods)
 	for _, share := range m.Shares.List() {
 		if share.DeletionTimestamp != nil {
 			continue
 		}
-		source := share.Spec.Shard.UID
-		if r.hub.Orphan(share) {
-			if status := r.shares.Summary(share).Status; len(report.Orphans) < work.MaxOrphans {
-				report.Orphans = append(report.Orphans, atoll.Orphan{
-					Namespace: share.Namespace, Pool: share.Spec.Pool.Name, UID: source, Replicas: int32(status.Replicas), Claimed: int32(status.Claimed),
-				})
+		source, summary, layout := share.Spec.Shard.UID, r.shares.Summary(share), m.World(share).Current()
+		count := func(list *[]work.PlacedShare, listed bool, replicas int) {
+			if listed && len(*list) < work.MaxReportedShares {
+				*list = append(*list, work.PlacedShare{Shard: source, Replicas: work.Count(replicas)})
 			}
-		} else if layout := m.World(share).Current(); layout != nil && placed[share.UID] > 0 && len(report.Placed) < work.MaxReportedShares {
-			report.Placed = append(report.Placed, work.PlacedShare{Shard: source, Replicas: work.Count(placed[share.UID] / len(layout.Places))})
+		}
+		if r.hub.Orphan(share) {
+			report.Orphans = append(report.Orphans, atoll.Orphan{
+				Namespace: share.Namespace, Pool: share.Spec.Pool.Name, UID: source, Replicas: int32(summary.Status.Replicas), Claimed: int32(summary.Status.Claimed),
+			})
+		} else if layout != nil {
+			count(&report.Placed, placed[share.UID] > 0, placed[share.UID]/len(layout.Places))
+			// A hub of the first release, which sets no allowance, would not store this.
+			replicas := preemption.fit(layout.As(summary.Status.Admitted), summary.Priority)
+			count(&report.Preempting, replicas > 0 && share.Spec.Allowance != nil, replicas)
 		}
 	}
+	report.Orphans = append(report.Orphans, disowned(pods)...)
+	report.Orphans = report.Orphans[:min(len(report.Orphans), work.MaxOrphans)]
 	return report
 }

@@ -32,12 +32,13 @@ type Link struct {
 	// Feeds lists every table of the hub's that the agent uses, watched or not.
 	Feeds []control.Feed
 
-	member  *cluster.Member
-	hub     *cluster.Hub
-	ledgers *ledger.Ledgers
-	shares  *share.Keeper
-	claims  *claims.Server
-	loop    *control.Loop
+	member    *cluster.Member
+	hub       *cluster.Hub
+	ledgers   *ledger.Ledgers
+	shares    *share.Keeper
+	claims    *claims.Server
+	heartbeat *Heartbeat
+	loop      *control.Loop
 	// reportedAt is when a share's status was last written to the hub.
 	reportedAt *cluster.PerShare[atomic.Pointer[time.Time]]
 }
@@ -45,7 +46,10 @@ type Link struct {
 // New returns a member's Link.
 func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *ledger.Ledgers, shares *share.Keeper, counts *claims.Server) *Link {
 	m := heartbeat.member
-	l := &Link{member: m, hub: hub, ledgers: ledgers, shares: shares, claims: counts, reportedAt: cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil)}
+	l := &Link{
+		member: m, hub: hub, ledgers: ledgers, shares: shares, claims: counts, heartbeat: heartbeat,
+		reportedAt: cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil),
+	}
 	l.Feeds = []control.Feed{hub.Shards, hub.Routes, heartbeat.leases, newReporter(loops, m, hub, heartbeat, shares).reports}
 	l.loop = loops.Add("link", cluster.Workers, l.pass)
 
@@ -74,7 +78,11 @@ func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *
 		}
 	})
 	counts.OnCounts(l.wake)
-	heartbeat.OnContact(func() { m.EachShare(l.wake) })
+	heartbeat.OnContact(func() {
+		for _, shard := range hub.Shards.List() {
+			l.loop.Wake(control.KeyOf(shard))
+		}
+	})
 	return l
 }
 
@@ -92,14 +100,17 @@ func (l *Link) wakePool(namespace, name string) {
 }
 
 func (l *Link) pass(ctx context.Context, key control.Key) (time.Time, error) {
+	if !l.heartbeat.Holds() {
+		return time.Time{}, nil
+	}
 	var shard *work.PoolShard
 	var share *work.Share
 	err := control.Confirm(ctx, l.member.Env, []control.Feed{l.member.Shares, l.hub.Shards}, func(control.Facts) []control.Fact {
 		if shard = l.hub.Shards.Get(key); shard == nil || shard.Spec.Removes != "" && shard.DeletionTimestamp == nil {
 			shard = nil
-		} else if share = l.member.Shares.Get(cluster.ShareKeyOf(shard)); share == nil {
-			return []control.Fact{control.FactOf[*work.Share](cluster.ShareKeyOf(shard), "")}
-		} else if shard.Spec.Removes == "" && shard.Generation < share.Spec.Shard.Generation {
+		} else if share = l.member.Shares.Get(l.member.ShareKeyOf(shard)); share == nil {
+			return []control.Fact{control.FactOf[*work.Share](l.member.ShareKeyOf(shard), "")}
+		} else if shard.UID == share.Spec.Shard.UID && shard.Generation < share.Spec.Shard.Generation {
 			// The order is older than the stored one. The hub may have been restored, but more likely the cache is behind.
 			return []control.Fact{control.FactOf[*work.PoolShard](key, fmt.Sprint(shard.UID, shard.Generation))}
 		}
@@ -158,10 +169,14 @@ func (l *Link) rank(share *work.Share) int64 {
 
 // begin creates the Share of a PoolShard that has none, or else reports why it is to have none.
 func (l *Link) begin(ctx context.Context, shard *work.PoolShard) (err error) {
-	m, key := l.member, cluster.ShareKeyOf(shard)
+	m, key := l.member, l.member.ShareKeyOf(shard)
 	status := &work.PoolShardStatus{ObservedGeneration: shard.Generation, Removed: shard.DeletionTimestamp != nil}
 	if !status.Removed {
 		status.Obstacle = m.NotAdmitted(key.Namespace)
+	} else if shard.Spec.Removes == disownedUID(shard.Spec.Pool) && m.NotAdmitted(key.Namespace) == nil {
+		if err := l.removeDisowned(ctx, shard.Spec.Pool); err != nil {
+			return err
+		}
 	}
 	if status.Removed || status.Obstacle != nil {
 		return l.writeStatus(ctx, shard, status)
@@ -173,6 +188,9 @@ func (l *Link) begin(ctx context.Context, shard *work.PoolShard) (err error) {
 		share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
 		share.Spec = nextSpec(shard, share, nil)
 		err = m.Shares.Create(ctx, share)
+	}
+	if err == nil && shard.Status.ObservedGeneration > 0 {
+		return l.removeDisownedPages(ctx, key.Namespace) // The PoolShard has had a Share before.
 	}
 	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
 		status.Obstacle = cluster.NewObstacle(atoll.ReasonPodRefused, "the share cannot be set up: "+err.Error(), 0)

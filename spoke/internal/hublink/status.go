@@ -60,7 +60,7 @@ func compose(status work.PoolShardStatus, counts claims.Counts, allowance *work.
 	status.Waiting, status.WaitingLocal = counts.Waiting, counts.WaitingLocal
 	if allowance == nil {
 		status.Starved = counts.Waiting
-		status.StrandedClaimed, status.Completed = 0, 0 // A hub of the first release would not store these.
+		status.StrandedClaimed, status.Completed, status.Admitted = 0, 0, nil // A hub of the first release would not store these.
 		return status
 	}
 	line := counts.Line

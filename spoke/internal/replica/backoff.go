@@ -12,18 +12,20 @@ const (
 	maxDelay   = 5 * time.Minute
 	// forgiveAfter is how long a replica that became available must last for its earlier failures to be forgotten.
 	forgiveAfter = 2 * time.Minute
-	// schedulingPatience is how long a group may stay partly scheduled, and elasticPatience the same while nodes may come.
-	schedulingPatience = 5 * time.Second
-	elasticPatience    = 5 * time.Minute
+	// seniority is how much longer than the others the oldest group may stay partly scheduled.
+	seniority = 5 * time.Second
+	// MaxFalseStarts is how often in a row replicas may fail before they are available, until that is an obstacle.
+	MaxFalseStarts = 3
 )
 
-// backsOff reports whether a failure may be the replica's own doing, and so would happen again at once.
-func backsOff(cause string, proven bool) bool {
+// backsOff reports whether a failure may be the replica's own doing, and so would happen again at once. A pod that was
+// Ready and has finished has done a job.
+func backsOff(cause string, wasReady bool) bool {
 	switch cause {
 	case string(NodeNotReady), string(NodeDeleted):
 		return false
-	case string(Deleted), string(Evicted):
-		return !proven
+	case string(Deleted), string(Evicted), CauseFinished:
+		return !wasReady
 	default:
 		return true
 	}
@@ -46,19 +48,11 @@ func nextBackoff(r *work.Replica, now time.Time, withdrawn bool) *work.Backoff {
 	return next
 }
 
-// Patience returns how long a pod may be unschedulable before anything is done about it.
-func Patience(share *work.Share) time.Duration {
-	if share.Spec.Elastic {
-		return elasticPatience
-	}
-	return schedulingPatience
-}
-
 // withdrawAfter differs between groups, so that those of different Pools do not give up and return in step.
-func withdrawAfter(w *World, serial int64, senior bool) time.Duration {
-	wait := Patience(w.Share) + scatter(w, serial, 4*time.Second)
+func withdrawAfter(w *World, serial int64, snag Snag, senior bool) time.Duration {
+	wait := snag.Patience(w.Share) + scatter(w, serial, 4*time.Second)
 	if senior {
-		wait += schedulingPatience
+		wait += seniority
 	}
 	return wait
 }

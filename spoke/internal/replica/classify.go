@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/names"
 )
@@ -49,6 +48,8 @@ const (
 // Node is what is known of a pod's node. The zero value is a node that has not been seen.
 type Node struct {
 	Seen, Ready bool
+	// Joining is set for a node that has never been Ready. It has not failed.
+	Joining bool
 	// Cordoned is set if the node is cordoned or about to be removed. Bar is then the taint that keeps new pods off it, if any.
 	Cordoned bool
 	Bar      work.Taint
@@ -84,7 +85,7 @@ type Fate struct {
 	LostAt time.Time
 }
 
-// Classify returns the first of these that applies:
+// Classify returns Finished for a pod that is recorded so, and otherwise the first of these that applies:
 //
 //  1. No pod: Starting if there never was one, Lost once its absence is confirmed, and until then Unready.
 //  2. Another pod under the same name, or a deletionTimestamp: Lost, however long it stays Terminating.
@@ -97,6 +98,8 @@ type Fate struct {
 func Classify(e Evidence, now time.Time) Fate {
 	pod := e.Pod
 	switch {
+	case e.Record.Finished:
+		return Fate{State: Finished}
 	case pod == nil && e.Record.UID == "":
 		return Fate{State: Starting}
 	case pod == nil && !e.Gone:
@@ -114,7 +117,7 @@ func Classify(e Evidence, now time.Time) Fate {
 		return Fate{State: Finished}
 	case progress == broken:
 		return Fate{State: Lost, Cause: Failed}
-	case pod.Spec.NodeName == "":
+	case pod.Spec.NodeName == "", e.Node.Joining:
 		return Fate{State: Starting}
 	case e.Node.Gone:
 		return Fate{State: Lost, Cause: NodeDeleted}
@@ -163,31 +166,6 @@ func Restarts(pod *corev1.Pod) (n int32) {
 
 func containers(pod *corev1.Pod) [2][]corev1.ContainerStatus {
 	return [2][]corev1.ContainerStatus{pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses}
-}
-
-// Stuck returns the reason and the scheduler's or kubelet's message if a pod cannot be scheduled or cannot start.
-// A pod that is merely slow has none.
-func Stuck(pod *corev1.Pod) (reason, message string) {
-	for _, c := range pod.Status.Conditions {
-		if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable && pod.Spec.NodeName == "" {
-			return atoll.ReasonUnschedulable, c.Message
-		}
-	}
-	for _, statuses := range containers(pod) {
-		for i := range statuses {
-			waiting := statuses[i].State.Waiting
-			if waiting == nil {
-				continue
-			}
-			switch waiting.Reason {
-			case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
-				return atoll.ReasonImagePullFailed, "image " + statuses[i].Image + " cannot be pulled"
-			case "CreateContainerConfigError":
-				return atoll.ReasonMissingDependency, waiting.Message
-			}
-		}
-	}
-	return "", ""
 }
 
 // Describe says how a pod failed: by the container that ended last, or else by the pod's own reason or the cause.

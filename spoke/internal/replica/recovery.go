@@ -8,6 +8,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/names"
 )
 
 // Recovery decides what to do about one replica, given the state of its pods. The first rule that fits applies:
@@ -78,7 +79,8 @@ func settled(v *View) bool {
 	}
 	for i, pod := range v.Pods {
 		record := v.Record.Pods[i]
-		if record.UID == "" || record.RestartedAt != 0 || record.StuckAt != 0 || record.Restarts != Restarts(pod.Object) {
+		if record.UID == "" || record.RestartedAt != 0 || record.StuckAt != 0 || record.Restarts != Restarts(pod.Object) ||
+			record.Attempt > 0 && !record.Started {
 			return false
 		}
 	}
@@ -102,10 +104,11 @@ func observe(v *View, now time.Time) *work.Replica {
 		record := &r.Pods[i]
 		record.UID = pod.Object.UID
 		if pod.State == Ready {
-			record.Restarts = Restarts(pod.Object)
+			record.Restarts, record.Started = Restarts(pod.Object), record.Attempt > 0
 		}
-		reason, _ := Stuck(pod.Object)
-		stamp(&record.StuckAt, reason != "")
+		record.Finished = record.Finished || r.Holder != nil && pod.State == Finished && !pod.Partly
+		snag := Stuck(pod.Object)
+		stamp(&record.StuckAt, snag.Reason != "" && !snag.Silent)
 		stamp(&record.RestartedAt, pod.State == Restarted)
 	}
 	r.Proven = r.Proven || v.Available
@@ -164,6 +167,7 @@ func (d *decider) replaceFailed() bool {
 	}
 
 	d.Outcome = Lose
+	failed := d.Record.Pods[first]
 	for i := range replace {
 		exists := d.Record.Pods[i].UID != "" || d.v.Pods[i].Object != nil || d.v.Pods[i].Superseded
 		switch {
@@ -174,10 +178,25 @@ func (d *decider) replaceFailed() bool {
 		}
 	}
 	d.blame(first, cause)
-	if backsOff(cause, d.v.Record.Proven) {
+	if backsOff(cause, d.v.Record.Proven && (cause != CauseFinished || failed.Attempt == 0 || failed.Started)) {
 		d.Record.Backoff = nextBackoff(d.Record, d.w.Now, false)
+		d.countFalseStart()
 	}
 	return true
+}
+
+// countFalseStart notes in the new Backoff a failure that came before the replica was ever available.
+func (d *decider) countFalseStart() {
+	if d.Record.Proven {
+		return
+	}
+	b := d.Record.Backoff
+	if b.FalseStarts = 1; d.v.Record.Backoff != nil {
+		b.FalseStarts += d.v.Record.Backoff.FalseStarts
+	}
+	if b.FalseStarts >= MaxFalseStarts {
+		b.Reason, b.Message = atoll.ReasonStartFailed, "pods keep failing before they are Ready, the last being "+d.Record.Cause
+	}
 }
 
 // reach returns the places that are replaced along with a failed one.
@@ -214,18 +233,26 @@ func PartlyScheduled(v *View) int {
 	if v.Available || v.Record.Holder != nil || !slices.ContainsFunc(v.Pods, Pod.Scheduled) {
 		return -1
 	}
-	return slices.IndexFunc(v.Pods, func(p Pod) bool {
-		if p.Object == nil {
-			return false
+	for _, wait := range []Wait{ForRoom, ForWork} {
+		if place := slices.IndexFunc(v.Pods, func(p Pod) bool {
+			if p.Object == nil || p.State == Lost {
+				return false
+			}
+			snag := Stuck(p.Object)
+			return snag.Reason == atoll.ReasonUnschedulable && snag.Wait == wait
+		}); place >= 0 {
+			return place
 		}
-		reason, _ := Stuck(p.Object)
-		return reason == atoll.ReasonUnschedulable
-	})
+	}
+	return -1
 }
 
 func (d *decider) withdraw(senior bool) bool {
 	place := PartlyScheduled(d.v)
-	if place < 0 || !d.due(d.Record.Pods[place].StuckAt.Time().Add(withdrawAfter(d.w, d.Record.Serial, senior))) {
+	if place < 0 {
+		return false
+	}
+	if snag, since := d.v.Snag(d.Record, place); !d.due(since.Add(withdrawAfter(d.w, d.Record.Serial, snag, senior))) {
 		return false
 	}
 	d.Outcome = Lose
@@ -260,9 +287,19 @@ func (d *decider) timeOut() bool {
 	}
 	d.Outcome = Lose
 	d.blame(slices.IndexFunc(d.v.Pods, func(p Pod) bool { return p.State != Ready }), cause)
-	d.Record.Backoff = nextBackoff(d.Record, d.w.Now, false)
+	b := nextBackoff(d.Record, d.w.Now, false)
+	for place := range d.v.Pods {
+		// The user's limit may be shorter than the patience with a Snag, which would then never count.
+		if snag, _ := d.v.Snag(d.Record, place); !d.Record.Proven && snag.Reason != "" && snag.Wait != ForWork && !d.w.Now.Before(d.v.Excused) {
+			b.Reason, b.Message = snag.Reason, names.Clip(snag.Message, maxSnagMessage)
+		}
+	}
+	d.Record.Backoff = b
 	return true
 }
+
+// maxSnagMessage bounds what the Ledger keeps of a Snag.
+const maxSnagMessage = 512
 
 func all(pods []Pod, test func(Pod) bool) bool {
 	return !slices.ContainsFunc(pods, func(p Pod) bool { return !test(p) })

@@ -11,6 +11,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
@@ -21,7 +22,7 @@ func TestStoredNamesDoNotChange(t *testing.T) {
 	s := rt.New(rt.Group(), 1)
 	pod := replica.BuildPod(s.Share, s.Current(), replica.Ref{Serial: 130, Place: 3, Attempt: 2})
 	got := []string{
-		cluster.ShareKey(s.Share.Spec.Pool, "shard-uid").Name, pod.Name, pod.Spec.Subdomain, pod.Annotations[work.AnnotationPlace],
+		cluster.NewMember(cluster.Config{}, control.Env{}, nil).ShareKey(s.Share.Spec.Pool, "shard-uid").Name, pod.Name, pod.Spec.Subdomain, pod.Annotations[work.AnnotationPlace],
 		replica.HolderMark(&work.Holder{Name: "name", UID: "uid", Routed: true}),
 	}
 	want := []string{"pool-w4bg2grvg7ff", "pool-p6kxzgh3m-decode-1-1-2", "pool-p6kxzgh3m", "130.3.2", "route/name/uid"}

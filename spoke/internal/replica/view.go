@@ -10,6 +10,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
 )
 
@@ -45,6 +46,8 @@ type View struct {
 	Cordoned, Stranded bool
 	// Bar is the taint of one of those cordoned nodes.
 	Bar work.Taint
+	// Excused is the earliest that its pods can be held to lack room, since it waits or waited for others to stop.
+	Excused time.Time
 }
 
 // Pod is the state of one place.
@@ -108,7 +111,7 @@ func (w *World) View(record *work.Replica) View {
 		if v.Layout != nil {
 			evidence.Template = v.Layout.Places[i].Template
 		}
-		if pod.Fate = Classify(evidence, w.Now); pod.State == Finished {
+		if pod.Fate = Classify(evidence, w.Now); pod.State == Finished && !record.Pods[i].Finished {
 			pod.Fate = cmp.Or(w.Overruled[pod.Object.UID], pod.Fate)
 		}
 		if pod.Object != nil && record.Pods[i].UID == "" && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
@@ -174,6 +177,23 @@ func (v *View) Bindable() bool {
 		}
 	}
 	return true
+}
+
+// Snag returns what keeps the pod at a place from starting, and since when, given a record that has observed it.
+func (v *View) Snag(record *work.Replica, place int) (snag Snag, since time.Time) {
+	pod := v.Pods[place].Object
+	if pod == nil {
+		return Snag{}, since
+	}
+	switch snag, since = Stuck(pod), record.Pods[place].StuckAt.Time(); {
+	case snag.Silent:
+		since = control.Latest(record.Since.Time(), pod.CreationTimestamp.Time)
+	case record.Pods[place].StuckAt == 0:
+		return Snag{}, since
+	case snag.Wait == ForRoom:
+		since = control.Latest(since, v.Excused)
+	}
+	return snag, since
 }
 
 // Ref returns the Ref of the current attempt at a place.

@@ -36,8 +36,8 @@ const (
 type hindrances struct {
 	// refused is by the replica's serial.
 	refused map[int64]refusal
-	// unmountable is why a scheduled pod has no containers yet.
-	unmountable hindrance
+	// diagnosed is why a scheduled pod has no sandbox yet.
+	diagnosed replica.Snag
 }
 
 // refusal is why a replica's pod or Service is not created. Its count is 0 if only others like it have been tried.
@@ -60,14 +60,16 @@ func (k *Keeper) build(ctx context.Context, share *work.Share, store *ledger.Sto
 
 	next := &hindrances{refused: b.refused}
 	if c.suspect != nil {
-		next.unmountable, wakeAt = old.unmountable, m.Env.Clock.Now().Add(diagnoseEvery)
+		next.diagnosed, wakeAt = old.diagnosed, m.Env.Clock.Now().Add(diagnoseEvery)
 		if len(c.build) == 0 || err != nil || len(b.refused) > 0 {
 			found, diagnoseErr := k.diagnose(ctx, c.suspect)
-			next.unmountable, err = old.unmountable.update(found), errors.Join(err, diagnoseErr)
+			if err = errors.Join(err, diagnoseErr); found.Reason != old.diagnosed.Reason || found.Wait != old.diagnosed.Wait {
+				next.diagnosed = found
+			}
 		}
 	}
 	state.hindrances.Store(next)
-	if next.unmountable != old.unmountable || !maps.EqualFunc(next.refused, old.refused, func(a, b refusal) bool { return a.hindrance == b.hindrance }) {
+	if next.diagnosed != old.diagnosed || !maps.EqualFunc(next.refused, old.refused, func(a, b refusal) bool { return a.hindrance == b.hindrance }) {
 		k.nudge(share)
 	}
 	return control.Earliest(wakeAt, b.wakeAt), err
@@ -198,15 +200,11 @@ func refusedFor(err error) hindrance {
 	}
 }
 
-// diagnose reads a pod's Events, the only place where the kubelet says that a volume's ConfigMap or Secret is missing.
-func (k *Keeper) diagnose(ctx context.Context, pod *corev1.Pod) (hindrance, error) {
+// diagnose reads a pod's Events, the only place where the kubelet says why it has no sandbox.
+func (k *Keeper) diagnose(ctx context.Context, pod *corev1.Pod) (replica.Snag, error) {
 	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 	defer cancel()
 	var events corev1.EventList
-	fields := client.MatchingFields{"involvedObject.uid": string(pod.UID), "reason": "FailedMount"}
-	err := k.member.Client.List(ctx, &events, client.InNamespace(pod.Namespace), fields)
-	if i := slices.IndexFunc(events.Items, func(e corev1.Event) bool { return strings.HasSuffix(e.Message, "not found") }); i >= 0 {
-		return hindrance{atoll.ReasonMissingDependency, events.Items[i].Message}, nil
-	}
-	return hindrance{}, control.Wrap(err, "read the Events of pod %s", pod.Name)
+	err := k.member.Client.List(ctx, &events, client.InNamespace(pod.Namespace), client.MatchingFields{"involvedObject.uid": string(pod.UID)})
+	return replica.Diagnose(events.Items), control.Wrap(err, "read the Events of pod %s", pod.Name)
 }

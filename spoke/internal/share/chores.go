@@ -76,11 +76,11 @@ func (e *entry) grouped() bool {
 }
 
 func (p *plan) suspect(e *entry) *corev1.Pod {
-	if e.Available || e.Record.Proven || e.Layout == nil {
+	if e.Available || e.Record.Proven {
 		return nil
 	}
-	for i, pod := range e.Pods {
-		if pod.State != replica.Starting || unscheduled(pod) || len(e.Layout.Places[i].Template.Spec.Volumes) == 0 {
+	for _, pod := range e.Pods {
+		if !lacksSandbox(pod) {
 			continue
 		}
 		if !control.Due(e.Record.Since.Time().Add(suspectAfter), p.world.Now, &p.wakeAt) {

@@ -34,16 +34,17 @@ type Keeper struct {
 	holders Holders
 	metrics *metrics.Agent
 
-	keeper, recorder, builder, reaper *control.Loop
-	states                            *cluster.PerShare[state]
-	handlers                          []func(share *work.Share, old, cur *Summary)
+	keeper, recorder, builder, reaper, prober *control.Loop
+	states                                    *cluster.PerShare[state]
+	handlers                                  []func(share *work.Share, old, cur *Summary)
 }
 
 // state is what the loops know of one Share. Each value has one writer, who replaces it whole.
 type state struct {
-	// outcome is the keeper's, and hindrances the builder's.
+	// outcome is the keeper's, hindrances the builder's, and probing the prober's.
 	outcome    atomic.Pointer[outcome]
 	hindrances atomic.Pointer[hindrances]
+	probing    atomic.Pointer[probing]
 	claimsWait atomic.Bool
 }
 
@@ -61,12 +62,14 @@ func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holde
 		s := &state{}
 		s.outcome.Store(&outcome{})
 		s.hindrances.Store(&hindrances{})
+		s.probing.Store(&probing{})
 		return s
 	})
 	k.keeper = loops.Add("keeper", cluster.Workers, ledgers.Pass(k.keep))
 	k.recorder = loops.Add("recorder", cluster.Workers, ledgers.Pass(k.record))
 	k.builder = loops.Add("builder", cluster.Workers, ledgers.Pass(k.build))
 	k.reaper = loops.Add("reaper", cluster.Workers, ledgers.Pass(k.reap))
+	k.prober = loops.Add("prober", cluster.Workers, ledgers.Pass(k.probe))
 	k.watch()
 	onContact(func() { m.EachShare(k.Wake) })
 	return k
@@ -111,8 +114,12 @@ func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
 	m, state := k.member, k.states.Of(share)
 	s := &snapshot{
 		world: m.WholeWorld(share), book: book, services: m.ServicesOfShare.Get(string(share.UID)),
-		nodes: m.NodeHealth.Overall(), notAdmitted: m.NotAdmitted(share.Namespace),
+		notAdmitted: m.NotAdmitted(share.Namespace), admission: state.probing.Load().of(share.Spec.Revision.Hash),
 		memory: state.outcome.Load().memory, hindrances: *state.hindrances.Load(),
+	}
+	// An elastic member replaces the nodes that a Pool could use only if its pods wait for them.
+	if s.nodes = m.NodeHealth.Overall(); !share.Spec.Elastic {
+		s.nodes = m.NodeHealth.For(s.world.Current().As(s.admission.admitted))
 	}
 	if s.unrecorded = unrecorded(s.world, book); len(s.unrecorded) > 0 {
 		s.holders = k.holders(share)

@@ -2,7 +2,9 @@ package share
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -16,7 +18,7 @@ import (
 // alone: pods that stay unschedulable, are refused or cannot start. Pods that are merely slow set none.
 
 const (
-	// patience is how long a pod may be refused or unable to start before that counts.
+	// patience is how long a pod may be refused before that counts.
 	patience = 5 * time.Second
 	// aftermath is how long after a node is lost an unschedulable pod counts at once: it has waited out a grace period.
 	aftermath = time.Minute
@@ -35,8 +37,8 @@ type evidence struct {
 	*snapshot
 	// Unstarted are the idle replicas that are not available.
 	Unstarted []*replica.View
-	// Replicas counts all that are to stay, and Claimed the held ones.
-	Replicas, Claimed int
+	// Replicas counts all that are to stay.
+	Replicas int
 	// RollingOut is set while outdated idle replicas are being replaced.
 	RollingOut bool
 }
@@ -57,7 +59,7 @@ func assess(e *evidence) assessment {
 	}
 	if !e.nodes.OutageSince.IsZero() {
 		if control.Due(e.nodes.OutageSince.Add(order.Failover.GetNodeGracePeriod()), now, &a.WakeAt) {
-			a.Obstacle = cluster.NewObstacle(atoll.ReasonNodesNotReady, "no node is Ready: repair the member's nodes", e.Claimed)
+			a.Obstacle = cluster.NewObstacle(atoll.ReasonNodesNotReady, outage(e.nodes), e.Replicas-len(e.Unstarted))
 		}
 		return a
 	}
@@ -71,13 +73,20 @@ func assess(e *evidence) assessment {
 		}
 	}
 	if stuck == 0 {
-		return a.fade(e)
+		a = a.fade(e)
+		if refusal := e.admission.refusal; a.Obstacle == nil && e.Replicas == 0 && refusal.Reason != "" {
+			a.Obstacle = cluster.NewObstacle(refusal.Reason, refusal.Message+": "+refusal.remedy(), 0)
+		}
+		return a
 	}
 
 	a.Obstacle = cluster.NewObstacle(first.Reason, first.Message+": "+first.remedy(), e.Replicas-stuck)
 	if e.RollingOut && (first.Reason != atoll.ReasonUnschedulable || !afterLoss) {
 		// Giving up replicas would let the rollout take down more of those that work.
 		a.Obstacle.Ceiling = nil
+		return a
+	}
+	if order.Trial {
 		return a
 	}
 	next := &work.Setback{Obstacle: *a.Obstacle, Revision: order.Revision.Hash, Count: 1}
@@ -96,30 +105,63 @@ func assess(e *evidence) assessment {
 }
 
 // hindrance returns what keeps a replica from starting, and from when that counts.
-func (e *evidence) hindrance(v *replica.View, afterLoss bool) (hindrance, time.Time) {
-	record, refusal := v.Record, e.hindrances.refused[v.Record.Serial].hindrance
-	if record.Backoff != nil && record.Backoff.Unschedulable && !record.Proven && !slices.ContainsFunc(v.Pods, replica.Pod.Scheduled) {
-		return hindrance{atoll.ReasonUnschedulable, "only part of a group could be scheduled"}, time.Time{}
-	}
-	for i, pod := range v.Pods {
-		switch {
-		case pod.Object == nil && refusal.Reason != "":
-			return refusal, record.Since.Time().Add(patience)
-		case pod.Object == nil:
-		case record.Pods[i].StuckAt != 0:
-			reason, message := replica.Stuck(pod.Object)
-			wait := patience
-			if reason == atoll.ReasonUnschedulable {
-				if wait = replica.Patience(e.world.Share); afterLoss {
-					wait = 0
-				}
-			}
-			return hindrance{reason, message}, record.Pods[i].StuckAt.Time().Add(wait)
-		case e.hindrances.unmountable.Reason != "" && pod.State == replica.Starting && pod.Scheduled():
-			return e.hindrances.unmountable, record.Since.Time().Add(patience)
+func (e *evidence) hindrance(v *replica.View, afterLoss bool) (first hindrance, from time.Time) {
+	record := v.Record
+	if b := record.Backoff; b != nil && !record.Proven {
+		if b.Unschedulable && !slices.ContainsFunc(v.Pods, replica.Pod.Scheduled) {
+			return hindrance{atoll.ReasonUnschedulable, "only part of a group could be scheduled"}, time.Time{}
+		} else if b.Reason != "" {
+			return hindrance{b.Reason, b.Message}, time.Time{}
 		}
 	}
-	return hindrance{}, time.Time{}
+	for place := range v.Pods {
+		if h, at := e.hindranceOfPod(v, place, afterLoss); h.Reason != "" && (first.Reason == "" || at.Before(from)) {
+			first, from = h, at
+		}
+	}
+	return first, from
+}
+
+func (e *evidence) hindranceOfPod(v *replica.View, place int, afterLoss bool) (hindrance, time.Time) {
+	record, pod := v.Record, v.Pods[place]
+	if pod.Object == nil {
+		refusal, at := e.hindrances.refused[record.Serial].hindrance, record.Since.Time()
+		if refusal.Reason == atoll.ReasonQuotaExceeded && !v.Excused.IsZero() {
+			at = control.Latest(at, v.Excused.Add(maxRefusalDelay)) // The builder has to have tried again since.
+		}
+		return refusal, at.Add(patience)
+	}
+	snag, since := v.Snag(record, place)
+	switch {
+	case snag.Wait == replica.ForRoom && afterLoss && v.Excused.IsZero():
+		return hindrance{snag.Reason, snag.Message}, since
+	case snag.Reason != "":
+	case lacksSandbox(pod):
+		snag, since = e.hindrances.diagnosed, control.Latest(record.Since.Time(), pod.Object.CreationTimestamp.Time)
+	case !record.Proven && len(v.Pods) == 1 && replica.Restarts(pod.Object) >= replica.MaxFalseStarts:
+		// The pods of a group are left out, since they may well crash until one of them has loaded a model.
+		failure := replica.Describe(pod.Object.Name, pod.Object, string(replica.Restart), e.world.Now)
+		return hindrance{atoll.ReasonStartFailed, "a container keeps restarting before it is Ready, in " + replica.Explain(failure)}, time.Time{}
+	}
+	return hindrance{snag.Reason, snag.Message}, since.Add(snag.Patience(e.world.Share))
+}
+
+// lacksSandbox reports whether a pod is on a node, and shows no sign that the kubelet has set it up.
+func lacksSandbox(pod replica.Pod) bool {
+	return pod.State == replica.Starting && pod.Scheduled() && pod.Object.Status.PodIP == ""
+}
+
+// outage says which nodes have failed.
+func outage(nodes cluster.Nodes) string {
+	const named = 3
+	switch n := len(nodes.Failed); {
+	case n == 0:
+		return "no node is Ready: repair the member's nodes"
+	case n > named:
+		return fmt.Sprintf("no node is Ready that suits its pods: repair %s or one of %d more", strings.Join(nodes.Failed[:named], ", "), n-named)
+	default:
+		return "no node is Ready that suits its pods: repair " + strings.Join(nodes.Failed, " or ")
+	}
 }
 
 // fade keeps a setback in force once nothing is stuck, until the member has done better or it is time to try again.

@@ -46,7 +46,9 @@ type plan struct {
 	inheritance []*work.Backoff
 	// lingering counts the outdated replicas that a rollout has removed and whose pods are not deleted yet.
 	lingering int
-	wakeAt    time.Time
+	// excused is as in the memory, for the next pass.
+	excused map[int64]time.Time
+	wakeAt  time.Time
 }
 
 func decide(s *snapshot) *plan {
@@ -62,10 +64,15 @@ func decide(s *snapshot) *plan {
 	for _, r := range s.rebuilt() {
 		p.entries = append(p.entries, &entry{View: replica.View{Record: r}})
 	}
-	seniorFound := false
 	for _, e := range p.entries {
 		if replica.Kept(e.Record) {
 			e.View = s.world.View(e.Record)
+		}
+	}
+	p.excuse()
+	seniorFound := false
+	for _, e := range p.entries {
+		if replica.Kept(e.Record) {
 			senior := !seniorFound && replica.PartlyScheduled(&e.View) >= 0
 			seniorFound = seniorFound || senior
 			p.recover(e, senior)
@@ -79,7 +86,7 @@ func decide(s *snapshot) *plan {
 func (p *plan) recover(e *entry, senior bool) {
 	held := e.Record.State == work.Held
 	if e.wasHeld = held; !held && e.Stranded && !p.nodes.OutageSince.IsZero() {
-		// With no node Ready, a replacement could not start here. The replica stays until the hub has found it another
+		// With no node Ready that suits it, a replacement could not start here. The replica stays until the hub has found it another
 		// member, so that with nowhere to go nothing is removed.
 		return
 	}
@@ -108,12 +115,21 @@ func (p *plan) recover(e *entry, senior bool) {
 		e.View, e.why.Action = p.world.View(d.Record), ledger.Repaired
 	case replica.Lose:
 		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
-			p.inheritance = append(p.inheritance, d.Record.Backoff)
+			p.bequeath(d.Record)
 		}
 		e.Record, e.dropped = d.Record, !held
 		e.Record.State, e.why.Action = work.Lost, ledger.Lost
 	}
 	p.failure, e.why.Cause, e.why.Detail = cmp.Or(d.Failure, p.failure), d.Cause, d.Record.Cause
+}
+
+// bequeath keeps a lost replica's backoff for its replacement. Its false starts say nothing of another revision.
+func (p *plan) bequeath(r *work.Replica) {
+	backoff := *r.Backoff
+	if r.Revision != p.world.Share.Spec.Revision.Hash {
+		backoff.FalseStarts, backoff.Reason, backoff.Message = 0, "", ""
+	}
+	p.inheritance = append(p.inheritance, &backoff)
 }
 
 func (e *entry) remove(cause string) {

@@ -65,6 +65,11 @@ func TestAPass(t *testing.T) {
 			s.Records[2].Proven, s.Records[2].Pods[0].StuckAt = false, work.MillisOf(rt.Now.Add(-d))
 		}
 	}
+	stopping := func(s *rt.Share, left time.Duration) {
+		pod := s.Pods[s.Add(1).Serial][0]
+		rt.Terminate(pod)
+		s.Records, pod.DeletionTimestamp.Time = s.Records[:3], rt.Now.Add(left)
+	}
 	rolledOut := func(s *rt.Share) {
 		s.Records, s.Share.Spec.Budget = s.Records[1:], work.Budget{Unavailable: 1}
 		s.Pods[0][0].Labels[atoll.LabelRevision] = "old"
@@ -163,7 +168,34 @@ func TestAPass(t *testing.T) {
 		"lowers the ceiling for one that stays so": {
 			given: stuckFor(time.Minute), want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
 		},
-		"and at once after a node was lost": {
+		"but not while a pod of the share is stopping": {
+			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, time.Second) }, want: result{Ready: 2, Available: 2},
+		},
+		"nor just after that has gone": {
+			given: stuckFor(time.Minute), then: func(s *snapshot) { s.memory.excused = map[int64]time.Time{2: rt.Now.Add(time.Minute)} },
+			want: result{Ready: 2, Available: 2},
+		},
+		"though a pod past its grace period excuses nothing": {
+			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, -time.Second) },
+			want:  result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
+		},
+		"and one pod excuses one replica": {
+			given: func(s *rt.Share) {
+				stuckFor(time.Minute)(s)
+				rt.Unschedule(s.Pods[1][0])
+				s.Records[1].Proven, s.Records[1].Pods[0].StuckAt = false, s.Records[2].Pods[0].StuckAt
+				stopping(s, time.Second)
+			},
+			want: result{Ready: 1, Available: 1, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
+		},
+		"gives up a replica whose container keeps restarting before it is Ready": {
+			given: func(s *rt.Share) {
+				rt.Unready(s.Pods[2][0])
+				s.Records[2].Proven, s.Pods[2][0].Status.ContainerStatuses = false, []corev1.ContainerStatus{{RestartCount: 3}}
+			},
+			want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonStartFailed, Ceiling: 2},
+		},
+		"lowers it at once after a node was lost": {
 			given: stuckFor(0), then: func(s *snapshot) { s.nodes.LastLoss = rt.Now.Add(-5 * time.Second) },
 			want: result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
 		},

@@ -8,10 +8,16 @@ import (
 
 // remedies are by reason, and by words in the message of the scheduler, the kubelet or the API server. The first that fits applies.
 var remedies = []struct{ reason, says, remedy string }{
+	{atoll.ReasonUnschedulable, "ephemeral volume", "check that this member's controller-manager runs, and that no quota refuses the PersistentVolumeClaim"},
 	{atoll.ReasonUnschedulable, `persistentvolumeclaim "`, "create that PersistentVolumeClaim in the Pool's namespace on this member"},
 	{atoll.ReasonUnschedulable, "PersistentVolumeClaims", "check the volume's StorageClass and its provisioner on this member"},
 	{atoll.ReasonUnschedulable, "free ports", "take the hostPort out of the template, or add a node for each replica"},
 	{atoll.ReasonUnschedulable, "", "add nodes, or lower the template's requests"},
+	{atoll.ReasonNotScheduled, "gates", "see why the controller that owns the scheduling gate does not remove it, or take the gate out of the template"},
+	{atoll.ReasonNotScheduled, "", "check that the template's scheduler runs on this member, and read its log"},
+	{atoll.ReasonStartFailed, "OOMKilled", "raise the container's memory limit"},
+	{atoll.ReasonStartFailed, "exited with code", "read the container's log on this member"},
+	{atoll.ReasonStartFailed, "", "read the pod's Events on this member, and mend its nodes or the template"},
 	{atoll.ReasonQuotaExceeded, "", "raise the namespace's ResourceQuota on this member"},
 	{atoll.ReasonImagePullFailed, "", "check the image's name and this member's access to its registry"},
 	{atoll.ReasonMissingDependency, "RuntimeClass", "install that runtime and its RuntimeClass on this member, or keep the Pool off it"},

@@ -31,6 +31,7 @@ type snapshot struct {
 	notAdmitted *work.Obstacle
 	memory      memory
 	hindrances  hindrances
+	admission   admission
 	// holders is read only if some replicas are unrecorded.
 	unrecorded []int64
 	holders    map[string]*work.Holder
@@ -51,6 +52,8 @@ type memory struct {
 	unstored sets.Set[string]
 	// notEvicted holds the finished pods whose Events have been read, and show no eviction.
 	notEvicted sets.Set[types.UID]
+	// excused holds, by serial, from when the patience runs with each replica that waits or waited for pods to stop.
+	excused map[int64]time.Time
 }
 
 // unrecorded returns the serials of the replicas that have pods and are not in the Ledger, though never removed from it:
@@ -160,6 +163,7 @@ func (s *snapshot) settleLosses(sure func(control.Fact) bool) {
 		v := w.View(record)
 		for i, pod := range v.Pods {
 			switch uid, name := record.Pods[i].UID, w.PodName(&v, i); {
+			case record.Pods[i].Finished:
 			case pod.Scheduled():
 				node := pod.Object.Spec.NodeName
 				seen, doomed := w.Nodes[node].Seen, record.Holder != nil && pod.Cause == replica.NodeNotReady

@@ -16,7 +16,8 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// overdueAfter is how long an updated replica may take to start before its rollout is called stalled. Nothing moves for it.
+// overdueAfter is how long an updated replica may take to start before its rollout is called stalled, or its Pool no longer
+// counts as refilling. Nothing moves for it.
 const overdueAfter = 2 * time.Minute
 
 // Summary is the keeper's account of a share.
@@ -27,13 +28,15 @@ type Summary struct {
 	Generation int64
 	// Revisions holds the hashes that replicas are built from. It is nil unless the Ledger has all that was counted.
 	Revisions sets.Set[string]
+	// Priority is that by which new replicas preempt other pods. It is nil if they do not, or if that is unknown.
+	Priority *int32
 }
 
 // summarize counts the planned replicas, and returns what to remember. ledgerErr is why the plan was not committed.
 // A plan that another write overtook says nothing of the share, so the last Summary stands until the retry, which comes at once.
 func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 	share := p.world.Share
-	sum := Summary{Generation: share.Generation, Revisions: sets.New[string]()}
+	sum := Summary{Generation: share.Generation, Revisions: sets.New[string](), Priority: p.admission.priority}
 	s := &sum.Status
 	s.ObservedGeneration = share.Spec.Shard.Generation
 	evidence := evidence{snapshot: p.snapshot}
@@ -56,7 +59,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 			continue
 		case !e.Available:
 			evidence.Unstarted = append(evidence.Unstarted, &e.View)
-			if share.Spec.Budget != (work.Budget{}) && e.Record.Revision == share.Spec.Revision.Hash && p.overdue(e) {
+			if e.Record.Revision == share.Spec.Revision.Hash && p.overdue(e) {
 				s.Overdue++
 			}
 		}
@@ -67,7 +70,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 		s.Held = append(s.Held, work.PriorityCount{Priority: priority, Replicas: held[priority]})
 	}
 
-	evidence.Claimed, evidence.RollingOut = int(s.Claimed), s.Outdated > 0 && share.Spec.Budget != work.Budget{}
+	evidence.RollingOut = s.Outdated > 0 && share.Spec.Budget != work.Budget{}
 	found := assess(&evidence)
 	p.wakeAt = control.Earliest(p.wakeAt, found.WakeAt)
 	if s.Obstacle = found.Obstacle; p.notAdmitted != nil {
@@ -84,10 +87,10 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 	}
 
 	next := p.memory
-	s.LastFailure = p.lastFailure()
+	s.LastFailure, s.Admitted, next.excused = p.lastFailure(), p.admission.admitted, p.excused
 	next.status = &work.ShareStatus{Setback: found.Setback, LastFailure: s.LastFailure}
 	if overtaken {
-		return Summary{Status: last.Status, Generation: last.Generation}, next
+		return Summary{Status: last.Status, Generation: last.Generation, Priority: last.Priority}, next
 	}
 	return sum, next
 }
@@ -114,7 +117,11 @@ func count(s *work.PoolShardStatus, e *entry, updated bool) {
 // overdue reports whether a replica that is not available has failed to start, or has taken too long.
 func (p *plan) overdue(e *entry) bool {
 	failed := e.Record.Backoff != nil || slices.ContainsFunc(e.Record.Pods, func(r work.Pod) bool { return r.RestartedAt != 0 })
-	return failed || control.Due(e.Record.Since.Time().Add(overdueAfter), p.world.Now, &p.wakeAt)
+	order, limit := &p.world.Share.Spec, overdueAfter
+	if timeout := order.Recovery.StartupTimeout; timeout != nil && order.Budget == (work.Budget{}) {
+		limit = max(limit, timeout.Duration)
+	}
+	return failed || control.Due(e.Record.Since.Time().Add(limit), p.world.Now, &p.wakeAt)
 }
 
 // lastFailure keeps the remembered failure when the plan has only found the same one again.

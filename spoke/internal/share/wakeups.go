@@ -32,6 +32,7 @@ func (k *Keeper) watch() {
 		m.EachShare(func(share *work.Share) {
 			if share.Namespace == namespace {
 				k.Wake(share)
+				k.prober.Wake(control.KeyOf(share))
 			}
 		})
 	})
@@ -43,6 +44,7 @@ func (k *Keeper) watch() {
 	m.Shares.OnChange(func(old, cur *work.Share) {
 		if cluster.SpecChanged(old, cur) {
 			k.Wake(cmp.Or(cur, old))
+			k.prober.Wake(control.KeyOf(cmp.Or(cur, old)))
 		} else {
 			k.recorder.WakeAfter(control.KeyOf(cur), recordPace)
 		}

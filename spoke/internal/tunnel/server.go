@@ -50,7 +50,7 @@ func NewServer(m *cluster.Member, hub *cluster.Hub, ledgers *ledger.Ledgers, pod
 	m.OnAdmission(func(string) { m.EachShare(func(share *work.Share) { s.guards.Recheck(control.KeyOf(share)) }) })
 	hub.Routes.OnChange(func(old, cur *work.ClaimRoute) {
 		if old != nil && cluster.Replaced(old, cur) {
-			s.guards.Recheck(cluster.ShareKey(old.Spec.Pool, old.Spec.Shard))
+			s.guards.Recheck(m.ShareKey(old.Spec.Pool, old.Spec.Shard))
 		}
 	})
 	return s

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -27,12 +26,11 @@ replicas would be once every move has been made. Nothing is changed.`,
   kubectl get pools -o yaml | atoll plan -f - --without east --check`,
 		Args: arguments(0, 0),
 	}
-	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "A YAML or JSON file, or - for standard input; may be repeated")
+	addFiles(cmd, &files)
 	cmd.Flags().StringSliceVar(&without, "without", nil, "Plan as if these members had failed")
 	cmd.Flags().BoolVar(&check, "check", false, "Exit with code 4 if a Pool would not be Ready")
 	conn, out := addConnection(cmd), addOutput(cmd)
-	_ = errors.Join(cmd.MarkFlagRequired("filename"), cmd.MarkFlagFilename("filename", "yaml", "yml", "json"),
-		cmd.RegisterFlagCompletionFunc("without", conn.complete("Member", -1)))
+	_ = cmd.RegisterFlagCompletionFunc("without", conn.complete("Member", -1))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		docs, err := readFiles(cmd, files)
 		if err != nil {
@@ -63,29 +61,6 @@ replicas would be once every move has been made. Nothing is changed.`,
 		return printPlans(cmd, out, plan.Make(fleet, pools, without, time.Now()), check)
 	}
 	return cmd
-}
-
-func readFiles(cmd *cobra.Command, files []string) (all []manifest.Document, err error) {
-	for _, name := range files {
-		docs, err := readFile(cmd, name)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, docs...)
-	}
-	return all, nil
-}
-
-func readFile(cmd *cobra.Command, name string) ([]manifest.Document, error) {
-	if name == "-" {
-		return manifest.Read("stdin", cmd.InOrStdin())
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return manifest.Read(name, file)
 }
 
 func printPlans(cmd *cobra.Command, out *output, results []plan.Result, check bool) error {

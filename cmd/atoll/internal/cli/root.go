@@ -22,7 +22,7 @@ func NewRoot() *cobra.Command {
 	add("Use replicas", newClaim(), newExtend(), newRelease())
 	add("Reach pods", newExec(), newRun(), newCp(), newLogs(), newPortForward(), newLink(), newE2B())
 	add("Manage members", newJoin(), newCordon(), newUncordon(), newDrain(), newLeave(), newOrphans())
-	add("Run Atoll", newInstall(), newHub(), newGateway(), newAgent())
+	add("Run Atoll", newInstall(), newRestore(), newHub(), newGateway(), newAgent())
 	root.AddCommand(newVersion())
 	return root
 }

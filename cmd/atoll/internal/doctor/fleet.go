@@ -1,8 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -28,6 +31,12 @@ func (d *doctor) members(ctx context.Context) (Finding, error) {
 	silent, all, err := d.membersWhere(ctx, func(m *atoll.Member) bool { return overview.MemberOf(m).Health == overview.Silent })
 	if all == 0 {
 		return Finding{Result: Warn, Message: "there is none", Remedy: "add one with atoll join, or enable the add-on on a managed cluster"}, err
+	}
+	doubled, _, uniqueErr := d.membersWhere(ctx, func(m *atoll.Member) bool {
+		return meta.IsStatusConditionFalse(m.Status.Conditions, atoll.ConditionUnique)
+	})
+	if err = cmp.Or(err, uniqueErr); len(silent) == 0 && len(doubled) > 0 {
+		return verdict("", Fail, "a second cluster tries to report as", doubled, "atoll status names it: remove the agent there, or join it under another name"), err
 	}
 	return verdict(fmt.Sprintf("%d of %d report", all, all), Fail, "not reporting", silent,
 		"run atoll doctor on each, and check that its agent reaches this API server"), err

@@ -16,6 +16,7 @@ const (
 	lookAtPool   = "See why the Pool has no more: atoll explain pool {pool} -n {namespace}"
 	lookAtAgent  = "Run atoll doctor on {members}. If it passes there, check the link to the hub."
 	notObserved  = "Nothing has acted on it yet. If this lasts, run atoll doctor."
+	restoreFirst = "To give the Claims their pods back: atoll restore -f BACKUP"
 	correctField = "Correct the field that the message names. atoll plan -f FILE checks a file first."
 )
 
@@ -33,6 +34,8 @@ var shareAdvice = map[string]string{
 	atoll.ReasonPodRefused:           "Change the template, or the policy that refuses its pods on {members}.",
 	atoll.ReasonImagePullFailed:      "Check the image's name, and that {members} may pull it.",
 	atoll.ReasonMissingDependency:    "On {members}, create what the message names: in namespace {namespace}, unless it is a RuntimeClass or a PriorityClass.",
+	atoll.ReasonNotScheduled:         "On {members}, see why no scheduler takes the pods: kubectl -n {namespace} describe pods -l atoll.dev/pool={pool}",
+	atoll.ReasonStartFailed:          "On {members}, see what the kubelet says: kubectl -n {namespace} get events",
 	atoll.ReasonLedgerUnavailable:    "Run atoll doctor on {members}, and read the agent's log.",
 }
 
@@ -42,8 +45,9 @@ var conditionAdvice = map[string]string{
 	atoll.ReasonNoRoom:           "Add nodes or members, lower the template's requests, or raise a preference's maxReplicas. Try it with atoll plan.",
 	atoll.ReasonNoEligibleMember: "Compare spec.placement with the Members: kubectl get members --show-labels",
 	atoll.ReasonStarting:         "Wait for the pods to be Ready. If they stay unready, look at them on the member: kubectl -n {namespace} get pods -l atoll.dev/pool={pool}",
+	atoll.ReasonRestored:         restoreFirst,
 	atoll.ReasonRolloutPaused:    "To go on with the rollout, unset spec.rollout.paused.",
-	atoll.ReasonRolloutStalled:   "Correct the template, or apply the old one to roll back.",
+	atoll.ReasonRolloutStalled:   "Do as the message says, or apply the old template to roll back.",
 	atoll.ReasonDeleting:         "The Pool goes with its last Claim. atoll status {pool} -n {namespace} lists those on the hub.",
 }
 
@@ -60,6 +64,7 @@ var claimAdvice = map[string][]string{
 	atoll.ReasonMemberUnreachable: {
 		"Its pods on the silent member may still run. It is given others after failover.claimGracePeriod, unless its onLoss is Fail.",
 	},
+	atoll.ReasonRestored:    {restoreFirst},
 	atoll.ReasonBindTimeout: {lookAtPool},
 	atoll.ReasonExpired:     {"To keep replicas for longer, raise spec.ttl before it runs out."},
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -61,6 +62,9 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	next := steps{claim.Namespace, claim.Spec.Pool, []string{}}
 	for _, advice := range claimAdvice[e.Reason] {
 		next.add(advice)
+	}
+	if strings.Contains(e.Message, "OOMKilled") {
+		next.add("A container ran out of memory: raise its limit in the Pool's template, and make a new Claim once that has rolled out.")
 	}
 	if refused := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionMetadataApplied); refused != nil {
 		next.list = append(next.list, "Its pods lack its podMetadata: "+refused.Message)

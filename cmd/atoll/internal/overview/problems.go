@@ -14,13 +14,16 @@ import (
 // obstacles are the reasons that say a member tried to run a Pool and could not. Only the Pool's status shows them.
 var obstacles = []string{
 	atoll.ReasonUnschedulable, atoll.ReasonNamespaceNotAdmitted, atoll.ReasonQuotaExceeded, atoll.ReasonPodRefused,
-	atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonLedgerUnavailable,
+	atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonLedgerUnavailable, atoll.ReasonNotScheduled, atoll.ReasonStartFailed,
 }
 
 func memberProblems(members []*atoll.Member) (problems []Problem) {
 	for _, member := range members {
 		if m := MemberOf(member); m.Health != Healthy {
 			problems = append(problems, Problem{Kind: "Member", Name: m.Name, Reason: m.Reason, Message: m.Message})
+		}
+		if c := meta.FindStatusCondition(member.Status.Conditions, atoll.ConditionUnique); c != nil {
+			problems = append(problems, Problem{Kind: "Member", Name: member.Name, Reason: c.Reason, Message: c.Message})
 		}
 		if n := len(member.Status.Orphans); n > 0 {
 			problems = append(problems, Problem{

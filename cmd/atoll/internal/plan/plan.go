@@ -17,6 +17,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
 	"github.com/atoll-dev/atoll/hub/placement"
+	"github.com/atoll-dev/atoll/pkg/lineage"
 )
 
 const (
@@ -70,10 +71,15 @@ func (s *simulation) plan(pool *atoll.Pool) Result {
 	if stored != nil {
 		pool.UID = stored.UID
 	}
+	lineage.Mark(pool)
 	assumed := sets.New[string]()
 	s.gate.Assumed = func(member string) { assumed.Insert(member) }
 	before := s.snapshot(pool)
+	noSurge := placement.DecideCurrent(s.snapshot(pool)).NoSurge
 	result := s.result(before, stored != nil, s.settle(pool))
+	if noSurge && result.Reason == "" {
+		result.Reason, result.Message = atoll.ReasonRolloutStalled, placement.NoSurgeAdvice
+	}
 	result.Assumed = sets.List(assumed)
 	return result
 }
@@ -169,6 +175,9 @@ func apply(snapshot *placement.Snapshot, plan *placement.Plan) {
 			continue
 		}
 		status, n := &m.Shard.Status, work.Count(m.Shard.Spec.Replicas)
+		if m.Shard.Spec.Trial {
+			n = work.Count(m.Shard.Spec.Placement.Target) // Only a real trial could show more than the estimate does.
+		}
 		if status.Obstacle != nil && status.Obstacle.Ceiling != nil {
 			n = min(n, *status.Obstacle.Ceiling)
 		}

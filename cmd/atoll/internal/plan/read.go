@@ -146,9 +146,13 @@ func decodingMistake(doc *manifest.Document, err error) *manifest.Mistake {
 	return doc.Mistake("", err.Error())
 }
 
-// hubMistakes finds what the hub would report as InvalidTemplate or InvalidPlacement.
+// hubMistakes finds what the hub would report as InvalidTemplate or InvalidPlacement, and a mount that members would refuse.
 func hubMistakes(doc *manifest.Document, spec *atoll.PoolSpec) (mistakes []*manifest.Mistake) {
-	if _, err := revision.Compile(spec); err != nil {
+	set, err := revision.Compile(spec)
+	if err == nil {
+		err = set.CheckMounts()
+	}
+	if err != nil {
 		path, message, _ := strings.Cut(err.Error(), ": ")
 		mistakes = append(mistakes, doc.Mistake(path, message))
 	}

@@ -460,6 +460,10 @@ spec:
                       and is the Ledger's term on a member.
                     format: int64
                     type: integer
+                  former:
+                    description: Former is the UID that the Claim had before atoll
+                      restore gave it back its replicas.
+                    type: string
                   routes:
                     description: Routes are the requests to members that are in force.
                       Only a hub Claim has them.
@@ -473,6 +477,10 @@ spec:
                         member:
                           description: Member is the member asked.
                           type: string
+                        paused:
+                          description: Paused has the member bind no more, since the
+                            route is about to move.
+                          type: boolean
                         preempt:
                           description: Preempt lets the member evict for this Claim.
                           type: boolean

@@ -138,8 +138,8 @@ spec:
                 description: AgentVersion is the version of the member's agent.
                 type: string
               conditions:
-                description: Conditions are Connected and NodesReady, and Drained
-                  during a drain.
+                description: Conditions are Connected and NodesReady, Drained during
+                  a drain, and Unique while a second cluster is refused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -217,7 +217,8 @@ spec:
                 - idleReplicas
                 type: object
               nodes:
-                description: Nodes is the number of nodes last reported.
+                description: Nodes is the number of nodes last reported, without those
+                  that have never been Ready.
                 format: int32
                 type: integer
               observedGeneration:

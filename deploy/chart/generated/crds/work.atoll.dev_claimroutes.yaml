@@ -80,6 +80,10 @@ spec:
                 description: Epoch is the Claim's epoch that last changed it.
                 format: int64
                 type: integer
+              inherits:
+                description: Inherits is how the names of the routes begin that the
+                  Claim had before it was restored. Their replicas become this one's.
+                type: string
               keep:
                 description: Keep names the replicas that the Claim shows, when the
                   route is lowered. Others are released first.
@@ -93,6 +97,10 @@ spec:
                 - Rebind
                 - Fail
                 type: string
+              paused:
+                description: Paused has the member bind no more to this route, which
+                  is about to move.
+                type: boolean
               podMetadata:
                 description: PodMetadata is put on a Claim's pods. Keys under atoll.dev/
                   are refused.
@@ -181,6 +189,11 @@ spec:
           status:
             description: Status is written by the agent.
             properties:
+              cause:
+                description: Cause is how a pod of the first of those has failed,
+                  if one has.
+                maxLength: 1024
+                type: string
               completed:
                 description: Completed names the replicas whose pods all succeeded.
                 items:

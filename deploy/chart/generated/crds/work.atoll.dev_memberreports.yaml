@@ -181,8 +181,31 @@ spec:
                 description: Placed counts, for each share, the replicas whose requests
                   are already taken out of the free resources.
                 items:
-                  description: PlacedShare is how many of a share's replicas are on
-                    Ready nodes.
+                  description: PlacedShare is a number of a share's replicas.
+                  properties:
+                    replicas:
+                      description: Count is a number of replicas or nodes that an
+                        agent reports.
+                      format: int32
+                      maximum: 1000000
+                      minimum: 0
+                      type: integer
+                    shard:
+                      description: Shard is the UID of the share's PoolShard.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - replicas
+                  - shard
+                  type: object
+                maxItems: 2048
+                type: array
+                x-kubernetes-list-type: atomic
+              preempting:
+                description: Preempting counts, for each share that could preempt
+                  pods, how many more replicas would fit if it did.
+                items:
+                  description: PlacedShare is a number of a share's replicas.
                   properties:
                     replicas:
                       description: Count is a number of replicas or nodes that an

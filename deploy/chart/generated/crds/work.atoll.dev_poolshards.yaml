@@ -266,6 +266,11 @@ spec:
                     description: Cramped is written only by a hub of the first release,
                       and a later one clears it.
                     type: boolean
+                  lent:
+                    description: Lent is how many replicas the member runs beyond
+                      its target, as the surge of members that have no room for one.
+                    format: int32
+                    type: integer
                   owed:
                     description: Owed is set from when the member is forced below
                       its share, or starts to be refilled, until it has it again.
@@ -290,6 +295,29 @@ spec:
                       a Claim waits.
                     format: int32
                     type: integer
+                  trial:
+                    description: Trial is how the last trial of the member's room
+                      stands.
+                    properties:
+                      ceiling:
+                        format: int32
+                        type: integer
+                      failure:
+                        description: Failure is why a replica did not start. No more
+                          than Ceiling are tried again until more than Nodes are Ready.
+                        type: string
+                      nodes:
+                        description: Count is a number of replicas or nodes that an
+                          agent reports.
+                        format: int32
+                        maximum: 1000000
+                        minimum: 0
+                        type: integer
+                      revision:
+                        description: Revision is the hash of the revision that was
+                          tried.
+                        type: string
+                    type: object
                   weight:
                     format: int32
                     type: integer
@@ -371,6 +399,11 @@ spec:
                 description: Replicas is how many to keep, claimed ones included.
                 format: int32
                 type: integer
+              restores:
+                description: |-
+                  Restores is the UID that the Pool had in a backup, while it is being restored. The agent carries on with the share of that
+                  Pool, and keeps what its routes held for those that inherit it.
+                type: string
               revision:
                 description: Revision is what new replicas are built from.
                 properties:
@@ -458,6 +491,11 @@ spec:
                   Claims.
                 format: int32
                 type: integer
+              trial:
+                description: |-
+                  Trial says that the replicas beyond the estimate of the member's room are only tried, so that an obstacle to them is
+                  not remembered.
+                type: boolean
             required:
             - pool
             - replicas
@@ -466,6 +504,65 @@ spec:
           status:
             description: Status is written by the agent.
             properties:
+              admitted:
+                description: Admitted is set if the member's admission changes what
+                  the pods need from a node.
+                properties:
+                  pods:
+                    description: Pods has an entry for each template, in the revision's
+                      order.
+                    items:
+                      description: PodNeeds is what a pod needs from a node.
+                      properties:
+                        requests:
+                          additionalProperties:
+                            format: int64
+                            type: integer
+                          description: Requests has CPU in millicores, and everything
+                            else, the pod's slot included, in its own unit.
+                          maxProperties: 64
+                          type: object
+                        terms:
+                          description: Terms are label selectors, of which a node
+                            must match one.
+                          items:
+                            maxLength: 4096
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        tolerations:
+                          items:
+                            description: Toleration is a pod's toleration, without
+                              its time limit.
+                            properties:
+                              effect:
+                                maxLength: 16
+                                type: string
+                              key:
+                                maxLength: 317
+                                type: string
+                              operator:
+                                maxLength: 16
+                                type: string
+                              value:
+                                maxLength: 63
+                                type: string
+                            type: object
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  revision:
+                    maxLength: 64
+                    type: string
+                required:
+                - pods
+                - revision
+                type: object
               available:
                 description: Available replicas could be bound now.
                 format: int32

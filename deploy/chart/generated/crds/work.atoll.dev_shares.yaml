@@ -423,6 +423,11 @@ spec:
                 description: Replicas is how many to keep, claimed ones included.
                 format: int32
                 type: integer
+              restores:
+                description: |-
+                  Restores is the UID that the Pool had in a backup, while it is being restored. The agent carries on with the share of that
+                  Pool, and keeps what its routes held for those that inherit it.
+                type: string
               revision:
                 description: Revision is what new replicas are built from.
                 properties:
@@ -529,6 +534,11 @@ spec:
                   Claims.
                 format: int32
                 type: integer
+              trial:
+                description: |-
+                  Trial says that the replicas beyond the estimate of the member's room are only tried, so that an obstacle to them is
+                  not remembered.
+                type: boolean
             required:
             - pool
             - replicas

@@ -86,7 +86,7 @@ func (p *packer) want(layout *revision.Layout) {
 			n.amounts[slices.Index(p.names, r.Name)] = r.Amount
 		}
 		for g := range p.groups {
-			if mayRun(shape, &p.groups[g], p.omitted) {
+			if MayRun(shape, &p.groups[g], p.omitted) {
 				n.groups |= 1 << g
 			}
 		}

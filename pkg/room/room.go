@@ -3,6 +3,8 @@
 // Pods are packed first fit, the hardest to place first, onto runs of identical nodes, so the cost depends only on the
 // size of the report. It is an estimate: a member's scheduler may pack differently and obeys rules that the report does
 // not show, such as pod affinity. The share's status corrects it.
+//
+// It is not part of Atoll's Go API.
 package room
 
 import (
@@ -76,8 +78,26 @@ func (p *packer) place(on *nodes, replicas int64) bool {
 	return true
 }
 
-// mayRun reports whether nothing that is known of a group's nodes keeps a shape's pods away.
-func mayRun(shape *revision.Shape, group *work.NodeGroup, omitted []string) bool {
+// Suits reports whether each pod of a replica has nodes that would take it if CPU, memory and pod slots came free.
+func Suits(report *work.Report, layout *revision.Layout) bool {
+	for i := range layout.Shapes {
+		shape := &layout.Shapes[i]
+		if !slices.ContainsFunc(report.Groups, func(group work.NodeGroup) bool {
+			return MayRun(shape, &group, report.OmittedLabels) && !slices.ContainsFunc(shape.Requests, func(r resources.Request) bool { return lacks(&group, r.Name) })
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+func lacks(group *work.NodeGroup, name corev1.ResourceName) bool {
+	return name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourcePods &&
+		!slices.ContainsFunc(group.Free, func(f work.FreeNodes) bool { return f.Resources[name] > 0 })
+}
+
+// MayRun reports whether nothing that is known of a group's nodes keeps a shape's pods away.
+func MayRun(shape *revision.Shape, group *work.NodeGroup, omitted []string) bool {
 	for _, t := range group.Taints {
 		taint := corev1.Taint{Key: t.Key, Value: t.Value, Effect: t.Effect}
 		if !scheduling.TolerationsTolerateTaint(logr.Discard(), shape.Tolerations, &taint, true) {

@@ -1,0 +1,59 @@
+package share
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
+)
+
+// A pod that is stopping keeps its room and its quota, and a replica that waits for those does not lack them. Each replica
+// whose pods are stopping excuses one that waits, so that a share in steady use still gives up those that can never fit.
+
+// excuse sets from when the patience with each waiting replica runs: the end of the grace periods while it is excused,
+// and afterwards the moment when that ended.
+func (p *plan) excuse() {
+	now, stopping, until := p.world.Now, 0, time.Time{}
+	for _, pods := range p.world.Pods {
+		var last time.Time
+		for _, pod := range pods {
+			last = control.Latest(last, p.stopsBy(pod))
+		}
+		if last.After(now) {
+			stopping, until = stopping+1, control.Latest(until, last)
+		}
+	}
+	if stopping+len(p.memory.excused) == 0 {
+		return
+	}
+	p.excused = map[int64]time.Time{}
+	for _, e := range p.entries {
+		if !replica.Kept(e.Record) || !slices.ContainsFunc(e.Pods, waitsForNode) {
+			continue
+		}
+		if stopping > 0 {
+			e.Excused, stopping = until, stopping-1
+		} else if last, was := p.memory.excused[e.Record.Serial]; was {
+			e.Excused = control.Earliest(last, now)
+		} else {
+			continue
+		}
+		p.excused[e.Record.Serial] = e.Excused
+	}
+}
+
+func waitsForNode(p replica.Pod) bool { return p.State == replica.Starting && !p.Scheduled() }
+
+// stopsBy returns the end of a pod's grace period, if it is stopping on a node that can be used afterwards.
+func (p *plan) stopsBy(pod *corev1.Pod) time.Time {
+	if replica.Live(pod) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return time.Time{}
+	}
+	if node := p.world.Nodes[pod.Spec.NodeName]; !node.Ready || node.Cordoned {
+		return time.Time{}
+	}
+	return pod.DeletionTimestamp.Time
+}
