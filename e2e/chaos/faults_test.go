@@ -10,6 +10,10 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+
 	"github.com/atoll-dev/atoll/e2e/fleet"
 )
 
@@ -55,6 +59,32 @@ func restoreNodes(f *fleet.Fleet, ctx context.Context, member string) error {
 	return err
 }
 
+// taintFirstNode marks a member's first node for removal as an autoscaler does, or takes that back.
+func taintFirstNode(going bool) action {
+	return func(f *fleet.Fleet, ctx context.Context, member string) error {
+		client, err := f.Clientset(member)
+		if err != nil {
+			return err
+		}
+		return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+			node, err := client.CoreV1().Nodes().Get(ctx, member+"-node-1", metav1.GetOptions{})
+			if err != nil {
+				return err
+			}
+			if node.Spec.Taints = nil; going {
+				node.Spec.Taints = []corev1.Taint{{Key: "karpenter.sh/disrupted", Effect: corev1.TaintEffectNoSchedule}}
+			}
+			_, err = client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+			return err
+		})
+	}
+}
+
+func joinNode(f *fleet.Fleet, ctx context.Context, member string) error {
+	_, err := f.AddNodes(ctx, member, 1, fleet.NodeSpec{Joining: true})
+	return err
+}
+
 var faults = []fault{
 	{"kill", true, (*fleet.Fleet).Kill, start},
 	{"pause", true, (*fleet.Fleet).Pause, (*fleet.Fleet).Resume},
@@ -64,6 +94,8 @@ var faults = []fault{
 	{"hang link", false, (*fleet.Fleet).Hang, (*fleet.Fleet).Heal},
 	{"fail a node", false, failNodes(1), restoreNodes},
 	{"fail all nodes", false, failNodes(fleet.All), restoreNodes},
+	{"taint a node away", false, taintFirstNode(true), taintFirstNode(false)},
+	{"join a node", false, joinNode, restoreNodes},
 }
 
 // card is a fault, and whether it strikes the hub or a member.

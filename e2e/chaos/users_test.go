@@ -10,10 +10,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/fleet"
 	"github.com/atoll-dev/atoll/e2e/internal/harness"
 	"github.com/atoll-dev/atoll/e2e/internal/history"
 )
@@ -36,14 +38,24 @@ func (r *run) createPools() {
 			ClaimGracePeriod: harness.Duration(claimGrace), FailbackAfter: harness.Duration(2 * time.Second),
 		}
 	}
-	r.CreatePool("fixed", 11, hasty)
+	// Admission gives every container a request that its template lacks.
+	for _, m := range r.Members {
+		r.Must(m.Create(r.Ctx, &corev1.LimitRange{ObjectMeta: r.Meta("defaults"), Spec: corev1.LimitRangeSpec{Limits: []corev1.LimitRangeItem{{
+			Type: corev1.LimitTypeContainer, DefaultRequest: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("64Mi")},
+		}}}}))
+	}
+	slow := func(t *corev1.PodTemplateSpec) {
+		harness.StoppingIn(2 * time.Second)(t)
+		t.Annotations[fleet.StartDelayAnnotation] = "1s"
+	}
+	r.CreatePool("fixed", 11, hasty, harness.Pod(slow))
 	r.CreatePool("buffered", 0, hasty, func(s *atoll.PoolSpec) {
 		s.Recycle, s.MaxReplicas = atoll.RecycleReuse, new(int32(6))
 		s.Buffer = &atoll.Buffer{Min: 2, ScaleDownDelay: harness.Duration(2 * time.Second)}
 	})
 	r.CreatePool("groups", 5, hasty, func(s *atoll.PoolSpec) {
 		s.Recovery.Policy = atoll.RecoveryRoleRecreate
-		s.Roles = []atoll.Role{{Name: "main", Workers: 1, Template: *harness.Template()}, {Name: "side", Template: *harness.Template()}}
+		s.Roles = []atoll.Role{{Name: "main", Workers: 1, Template: *harness.Template(slow)}, {Name: "side", Template: *harness.Template()}}
 	})
 	r.CreatePool(quietPool, 2, harness.On(r.Members[0]))
 	r.CreatePool(linePool, lineSize)
@@ -116,21 +128,29 @@ func (r *run) randomSpec(random *rand.Rand) atoll.ClaimSpec {
 	return spec
 }
 
-// harmPod deletes a running pod, or has it fail.
+// harmPod deletes a running pod, has it fail, or has its kubelet evict or reject it.
 func (r *run) harmPod(ctx context.Context, random *rand.Rand) (string, error) {
 	running := slices.DeleteFunc(history.End(r.Recorder.Events()).Pods, func(e *history.Event) bool {
 		return !harness.Ready(e.Pod) || !slices.Contains(pools, e.Pod.Labels[atoll.LabelPool])
 	})
-	position, deletes := random.Float64(), random.IntN(3) > 0
+	position, how := random.Float64(), random.IntN(6)
 	if len(running) == 0 {
 		return "find no pod", nil
 	}
 	victim := running[int(position*float64(len(running)))]
 	member, pod := r.Member(victim.Cluster), victim.Pod.DeepCopy()
-	if deletes {
+	switch how {
+	case 0:
+		pod.Status.Phase = corev1.PodFailed
+		return "fail pod", member.Status().Update(ctx, pod)
+	case 1:
+		harness.EvictedByKubelet(&pod.Status)
+		return "evict pod", member.Status().Update(ctx, pod)
+	case 2:
+		harness.RejectedByKubelet(&pod.Status)
+		return "reject pod", member.Status().Update(ctx, pod)
+	default:
 		r.Recorder.Harm(member.Name, pod)
 		return "delete pod", member.Delete(ctx, pod)
 	}
-	pod.Status.Phase = corev1.PodFailed
-	return "fail pod", member.Status().Update(ctx, pod)
 }

@@ -21,6 +21,8 @@ const (
 	StartLabel = "atoll-fleet.test/start"
 	// StartDelayAnnotation delays a pod's start by a duration such as "3s".
 	StartDelayAnnotation = "atoll-fleet.test/start-delay"
+	// StopDelayAnnotation keeps a deleted pod Terminating for such a duration.
+	StopDelayAnnotation = "atoll-fleet.test/stop-delay"
 )
 
 // kubeletLabel is "running" on the nodes that kwok serves.
@@ -38,6 +40,8 @@ type NodeSpec struct {
 	Resources corev1.ResourceList
 	Labels    map[string]string
 	Taints    []corev1.Taint
+	// Joining nodes register NotReady, and stay so until SetNodesReady.
+	Joining bool
 }
 
 func (s NodeSpec) resources() (corev1.ResourceList, error) {
@@ -61,17 +65,21 @@ func (s NodeSpec) resources() (corev1.ResourceList, error) {
 func (s NodeSpec) node(name string, resources corev1.ResourceList) *corev1.Node {
 	labels := map[string]string{kubeletLabel: "running", corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: "amd64"}
 	maps.Copy(labels, s.Labels)
+	var conditions []corev1.NodeCondition
+	if s.Joining {
+		conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionFalse, Reason: "KubeletNotReady", LastTransitionTime: metav1.Now()}}
+	}
 	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Spec:       corev1.NodeSpec{Taints: s.Taints},
 		Status: corev1.NodeStatus{
-			Capacity: resources, Allocatable: resources,
+			Capacity: resources, Allocatable: resources, Conditions: conditions,
 			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v" + binaries.KubernetesVersion, OperatingSystem: "linux", Architecture: "amd64"},
 		},
 	}
 }
 
-// AddNodes adds nodes named CLUSTER-node-N and returns their names once they take pods.
+// AddNodes adds nodes named CLUSTER-node-N and returns their names once they take pods, unless they are joining.
 func (f *Fleet) AddNodes(ctx context.Context, cluster string, count int, spec NodeSpec) ([]string, error) {
 	client, err := f.nodeClient(cluster)
 	if err != nil {
@@ -86,8 +94,8 @@ func (f *Fleet) AddNodes(ctx context.Context, cluster string, count int, spec No
 		return nil, err
 	}
 	names, err := f.createNodes(ctx, client, cluster, count, func(name string) *corev1.Node { return withKubelet(spec.node(name, resources)) })
-	if err != nil {
-		return nil, err
+	if err != nil || spec.Joining {
+		return names, err
 	}
 	return names, f.waitNodesInService(ctx, client, cluster, names)
 }

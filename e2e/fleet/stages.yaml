@@ -158,5 +158,8 @@ spec:
     - key: '(.metadata.deletionGracePeriodSeconds // 0) > 0'
       operator: In
       values: ["true"]
+  delay:
+    durationFrom:
+      jq: {expression: '.metadata.annotations["atoll-fleet.test/stop-delay"] // "0s"'}
   steps:
   - delete: true

@@ -28,6 +28,7 @@ var moveActions = []action{
 	{"change a placement", 3, (*world).replacePool},
 	{"cordon or drain a member", 2, (*world).drainMember},
 	{"cordon a node", 1, (*world).cordonNode},
+	{"consolidate a node", 1, (*world).consolidateNode},
 	{"fail a node", 2, (*world).failNode},
 	{"fail all nodes", 1, (*world).failAllNodes},
 }
@@ -43,6 +44,7 @@ var userActions = slices.Concat([]action{
 	{"make a pod unready", 2, (*world).ailPod},
 	{"complete a replica", 2, (*world).completeReplica},
 	{"replace a node", 1, (*world).replaceNode},
+	{"reject pods", 1, (*world).rejectPods},
 	{"limit a quota", 1, (*world).limitQuota},
 }, moveActions, claimActions, scarceActions)
 

@@ -154,8 +154,29 @@ func (w *world) replaceNode() {
 	m := w.anyMember()
 	if n := dice.Pick(w.Dice, m.Nodes()...); n != nil {
 		m.DeleteNode(n)
-		w.eventually(func() { m.AddNode(int(n.Status.Allocatable.Cpu().Value())) })
+		w.eventually(func() { w.soon(m.JoinNode(int(n.Status.Allocatable.Cpu().Value()))) })
 	}
+}
+
+// consolidateNode has an autoscaler taint a node, bring up another, and delete the first.
+func (w *world) consolidateNode() {
+	m := w.anyMember()
+	if n := dice.Pick(w.Dice, m.Nodes()...); n != nil {
+		m.TaintAway(n.Name)
+		w.eventually(m.JoinNode(int(n.Status.Allocatable.Cpu().Value())))
+		w.eventually(func() {
+			if n = apiserver.Get[*corev1.Node](m.Server, "", n.Name); n != nil {
+				m.DeleteNode(n)
+			}
+		})
+	}
+}
+
+func (w *world) rejectPods() {
+	m := w.anyMember()
+	w.logf("the kubelets of %s reject pods", m.Name)
+	m.Rejecting = true
+	w.eventually(func() { m.Rejecting = false })
 }
 
 func (w *world) cordonNode() {
@@ -184,7 +205,7 @@ func (w *world) killPod() {
 	w.withPod(func(m *member, pod *corev1.Pod) {
 		dice.Pick(w.Dice,
 			func() { m.RemovePod(pod) }, func() { m.EvictPod(pod, false) }, func() { m.EvictPod(pod, true) },
-			func() { m.ExitPod(pod, 1) }, func() { m.ExitPod(pod, 0) })()
+			func() { m.ExitPod(pod, 1) }, func() { m.ExitPod(pod, 0) }, func() { m.EvictByKubelet(pod) })()
 	})
 }
 

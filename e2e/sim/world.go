@@ -122,6 +122,7 @@ func (w *world) newHub() {
 func (w *world) addMember(name, region string) {
 	m := &member{Cluster: cluster.New(name, w.newServer(), w.Clock, w.Dice), region: region}
 	w.members, w.checker.Members = append(w.members, m), append(w.checker.Members, m.Cluster)
+	m.Sandboxed = w.Dice.Chance(0.25)
 	aged := w.Dice.Chance(0.5)
 	m.Server.Observe(func(c apiserver.Change) {
 		w.record(name, c)

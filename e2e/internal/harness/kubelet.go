@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,4 +56,18 @@ func InitRestarted(s *corev1.PodStatus) {
 // RejectedByKubelet fails a pod as a kubelet does that has no room for it, as after its own restart.
 func RejectedByKubelet(s *corev1.PodStatus) {
 	*s = corev1.PodStatus{Phase: corev1.PodFailed, Reason: "OutOfcpu", Message: "Pod was rejected", QOSClass: s.QOSClass}
+}
+
+// EvictedByKubelet ends a pod whose server exits with 0 on SIGTERM.
+func EvictedByKubelet(s *corev1.PodStatus) {
+	Exited(0, "Completed")(s)
+	s.Conditions = append(s.Conditions, corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: corev1.PodReasonTerminationByKubelet})
+}
+
+// StoppingIn has a template's pods take some time to stop, which is their grace period. On kind they must ignore SIGTERM too.
+func StoppingIn(d time.Duration) func(*corev1.PodTemplateSpec) {
+	return func(t *corev1.PodTemplateSpec) {
+		t.Spec.TerminationGracePeriodSeconds = new(int64(d / time.Second))
+		metav1.SetMetaDataAnnotation(&t.ObjectMeta, fleet.StopDelayAnnotation, d.String())
+	}
 }

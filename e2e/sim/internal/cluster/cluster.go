@@ -27,6 +27,10 @@ type Cluster struct {
 	Server *apiserver.Server
 	// Quota, unless it is negative, is the most pods that may exist.
 	Quota int
+	// Sandboxed taints every node, and has admission let each pod tolerate that. It must be set before there are nodes.
+	Sandboxed bool
+	// Rejecting has the kubelets reject the pods that they are given.
+	Rejecting bool
 
 	clock *sched.Scheduler
 	dice  dice.Dice
@@ -51,8 +55,12 @@ func New(name string, server *apiserver.Server, clock *sched.Scheduler, d dice.D
 }
 
 func (c *Cluster) admit(obj client.Object) error {
-	if _, ok := obj.(*corev1.Pod); ok && c.Quota >= 0 && len(c.Pods()) >= c.Quota {
+	switch pod, ok := obj.(*corev1.Pod); {
+	case !ok:
+	case c.Quota >= 0 && len(c.Pods()) >= c.Quota:
 		return apierrors.NewForbidden(corev1.Resource("pods"), obj.GetName(), errors.New("exceeded quota: pods"))
+	case c.Sandboxed:
+		sandbox(pod)
 	}
 	return nil
 }
@@ -109,15 +117,23 @@ func (c *Cluster) abandoned(obj client.Object) bool {
 }
 
 // AddNode adds a Ready node.
-func (c *Cluster) AddNode(cpus int) {
+func (c *Cluster) AddNode(cpus int) { c.addNode(cpus, corev1.ConditionTrue) }
+
+func (c *Cluster) addNode(cpus int, ready corev1.ConditionStatus) (name string) {
 	c.serial++
-	name := fmt.Sprint("node-", c.serial)
-	_, err := c.Server.Create(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	name = fmt.Sprint("node-", c.serial)
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}
+	if c.Sandboxed {
+		node.Spec.Taints = []corev1.Taint{sandboxTaint}
+	}
+	_, err := c.Server.Create(node)
 	must(err)
-	c.setNode(name, corev1.ConditionTrue, corev1.ResourceList{
-		corev1.ResourceCPU:  *resource.NewQuantity(int64(cpus), resource.DecimalSI),
-		corev1.ResourcePods: *resource.NewQuantity(110, resource.DecimalSI),
+	c.setNode(name, ready, corev1.ResourceList{
+		corev1.ResourceMemory: resource.MustParse("1Ti"),
+		corev1.ResourceCPU:    *resource.NewQuantity(int64(cpus), resource.DecimalSI),
+		corev1.ResourcePods:   *resource.NewQuantity(110, resource.DecimalSI),
 	})
+	return name
 }
 
 func (c *Cluster) node(name string) *corev1.Node {
@@ -180,9 +196,13 @@ func (c *Cluster) DeleteNode(n *corev1.Node) {
 
 // Cordon sets whether a node is unschedulable.
 func (c *Cluster) Cordon(name string, cordoned bool) {
+	c.editNode(name, func(n *corev1.Node) { n.Spec.Unschedulable = cordoned })
+}
+
+func (c *Cluster) editNode(name string, edit func(*corev1.Node)) {
 	if n := c.node(name); n != nil {
 		n = n.DeepCopy()
-		n.Spec.Unschedulable = cordoned
+		edit(n)
 		_, err := c.Server.Update(n)
 		must(err)
 	}

@@ -21,6 +21,8 @@ func (c *Cluster) syncAfter(delay time.Duration, of *corev1.Pod) {
 		case pod == nil || c.dead[pod.Spec.NodeName] || c.stuck[pod.UID]:
 		case pod.DeletionTimestamp != nil:
 			c.RemovePod(pod)
+		case c.Rejecting && pod.Status.Phase != corev1.PodRunning && !finished(pod):
+			c.setStatus(pod, func(s *corev1.PodStatus) { s.Phase, s.Reason = corev1.PodFailed, "OutOfpods" })
 		case !finished(pod):
 			c.setStatus(pod, func(s *corev1.PodStatus) { c.run(pod, s) })
 		}
@@ -88,7 +90,9 @@ func (c *Cluster) EvictPod(pod *corev1.Pod, stuck bool) {
 }
 
 // ExitPod ends a running pod's container for good.
-func (c *Cluster) ExitPod(pod *corev1.Pod, code int32) {
+func (c *Cluster) ExitPod(pod *corev1.Pod, code int32) { c.exit(pod, code, func(*corev1.PodStatus) {}) }
+
+func (c *Cluster) exit(pod *corev1.Pod, code int32, also func(*corev1.PodStatus)) {
 	if pod.Status.Phase != corev1.PodRunning || c.dead[pod.Spec.NodeName] {
 		return
 	}
@@ -99,6 +103,7 @@ func (c *Cluster) ExitPod(pod *corev1.Pod, code int32) {
 		s.ContainerStatuses[0].Ready = false
 		s.ContainerStatuses[0].State = corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code}}
 		c.setCondition(s, corev1.PodReady, false, "")
+		also(s)
 	})
 }
 

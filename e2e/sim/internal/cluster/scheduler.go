@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,7 +42,7 @@ func (c *Cluster) schedule() {
 		pod.Spec.NodeName = best
 		c.setCondition(&pod.Status, corev1.PodScheduled, true, "")
 		c.Server.Bind(pod)
-		c.syncAfter(c.dice.Delay(20*time.Millisecond, 5*time.Second), pod)
+		c.syncAfter(c.startDelay(), pod)
 	}
 	c.scheduling = false
 }
@@ -50,7 +51,7 @@ func (c *Cluster) schedule() {
 func (c *Cluster) Free() map[string]int64 {
 	free := map[string]int64{}
 	for _, n := range c.Nodes() {
-		if NodeReady(n) && !n.Spec.Unschedulable {
+		if NodeReady(n) && !n.Spec.Unschedulable && !slices.Contains(n.Spec.Taints, removalTaint) {
 			free[n.Name] = n.Status.Allocatable.Cpu().MilliValue()
 		}
 	}
