@@ -36,7 +36,7 @@ func (s *share) has(id replicaID) bool {
 }
 
 func (c *Checker) shares(m *cluster.Cluster) (all []*share) {
-	pods := m.Pods()
+	pods := append(m.Pods(), c.collected(m)...)
 	for _, obj := range apiserver.List[*work.Share](m.Server) {
 		s := &share{Share: obj, member: m}
 		s.broken = slices.ContainsFunc(obj.Spec.Revision.Roles, func(r atoll.Role) bool {
@@ -59,6 +59,27 @@ func (c *Checker) shares(m *cluster.Cluster) (all []*share) {
 		all = append(all, s)
 	}
 	return all
+}
+
+// collected returns the pods of held replicas that finished, are recorded so, and have been deleted since. They stay finished.
+func (c *Checker) collected(m *cluster.Cluster) (pods []*corev1.Pod) {
+	if len(c.succeeded) == 0 {
+		return nil
+	}
+	for _, page := range apiserver.List[*work.Ledger](m.Server) {
+		for _, r := range page.Spec.Replicas {
+			for _, place := range r.Pods {
+				pod := c.succeeded[place.UID]
+				if pod == nil || !place.Finished || r.State != work.Held {
+					continue
+				}
+				if stored := apiserver.Get[*corev1.Pod](m.Server, pod.Namespace, pod.Name); stored == nil || stored.UID != pod.UID || stored.DeletionTimestamp != nil {
+					pods = append(pods, pod)
+				}
+			}
+		}
+	}
+	return pods
 }
 
 func (c *Checker) count(s *share, g *group) {

@@ -75,6 +75,8 @@ type Checker struct {
 	rearranged time.Time
 	// revisions holds the roles of every revision that a Share has had, by its Pool and hash.
 	revisions map[string][]atoll.Role
+	// succeeded holds each pod that has succeeded, as it was then.
+	succeeded map[types.UID]*corev1.Pod
 	// reordered holds when the order in each Share last changed.
 	reordered map[types.UID]time.Time
 	// tombstones holds, by the UID of each PoolShard whose share a hub has ordered away, up to when that hub had heard.
@@ -103,7 +105,7 @@ func New(now func() time.Time) *Checker {
 		horizon: horizon{now: now}, holders: map[types.UID]*claim{}, reordered: map[types.UID]time.Time{},
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]time.Time{},
-		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{},
+		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{}, succeeded: map[types.UID]*corev1.Pod{},
 	}
 }
 

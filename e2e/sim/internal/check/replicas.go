@@ -67,6 +67,9 @@ func restarts(pod *corev1.Pod) int32 {
 func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Change, by Writer) error {
 	r := entry(c.replicas, idOf(m, pod))
 	old, _ := change.Old.(*corev1.Pod)
+	if pod.Status.Phase == corev1.PodSucceeded && pod.DeletionTimestamp == nil && !change.Removed && !cluster.Disrupted(pod) {
+		c.succeeded[pod.UID] = pod
+	}
 	switch {
 	case old == nil:
 		r.id, r.pool = idOf(m, pod), poolID{pod.Namespace, pod.Labels[atoll.LabelPool]}

@@ -133,7 +133,8 @@ func (c *Checker) checkGroup(s *share, g *group, known bool) error {
 	}
 	for _, pod := range g.pods {
 		labelled := types.UID(pod.Labels[atoll.LabelClaimUID])
-		if labelled != holder && !g.completed && (known || r.shown) {
+		collected := pod == c.succeeded[pod.UID] && pod != apiserver.Get[*corev1.Pod](s.member.Server, pod.Namespace, pod.Name)
+		if labelled != holder && !collected && !g.completed && (known || r.shown) {
 			return Violated(NothingLeaks, "%s: pod %s is labelled for Claim %q, and is shown by %q", s.member.Name, pod.Name, labelled, holder)
 		}
 		if name := pod.Spec.Subdomain; name != "" && !g.completed && apiserver.Get[*corev1.Service](s.member.Server, pod.Namespace, name) == nil {
@@ -195,6 +196,11 @@ func (c *Checker) checkClaimStatus(cl *claim, silent string) error {
 		m := c.cluster(r.Member)
 		for _, shown := range r.Pods {
 			pod := apiserver.Get[*corev1.Pod](m.Server, cl.Namespace, shown.Name)
+			for _, finished := range c.collected(m) {
+				if finished.Name == shown.Name {
+					pod = finished
+				}
+			}
 			if pod == nil || pod.Status.PodIP != shown.IP || !m.Serving(pod) && pod.Status.Phase != corev1.PodSucceeded {
 				return Violated(StatusIsTrue, "%v shows pod %s, which is not serving at that address", cl, shown.Name)
 			}
