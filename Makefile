@@ -29,8 +29,12 @@ fleet-programs: build ## Get Kubernetes, etcd and kwok into the cache
 # Go's test cache cannot see the binaries that tests start, hence -count=1. The scenarios take longest, so they start first.
 .PHONY: test
 test: fleet-programs ## Run the unit, property and multi-cluster tests
-	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./e2e/scenarios) $(PKG)
+	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m -skip '^TestReal[A-Z]' $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./e2e/scenarios) $(PKG)
 	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
+
+.PHONY: test-real
+test-real: fleet-programs ## Run the scenarios of slow pods, admission, autoscalers and accidents
+	ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=20m -run '^TestReal[A-Z]' $(TESTFLAGS) ./e2e/scenarios
 
 e2e/sdk/node_modules: e2e/sdk/package-lock.json
 	npm ci --prefix e2e/sdk --ignore-scripts --no-audit --no-fund

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -18,12 +17,7 @@ import (
 func TestMemberOverQuotaGivesUpTheRestAndIsTriedAgain(t *testing.T) {
 	e := h.Shared(t)
 	free, limited := e.Members[0], e.Members[1]
-	quota := &corev1.ResourceQuota{ObjectMeta: e.Meta("pods"), Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("1")}}}
-	e.Must(limited.Create(e.Ctx, quota))
-	e.Eventually("the quota to be in force", func() error {
-		e.Must(limited.Get(e.Ctx, e.Key("pods"), quota))
-		return h.Equal(len(quota.Status.Used), 1)
-	})
+	limitPods(e, limited, "1")
 	e.CreatePool("web", 6, h.On(free, limited), failbackAfter(0))
 	e.WaitSpread("web", 5, 1)
 	waitShareReason(e, "web", limited, atoll.ReasonQuotaExceeded, "raise")
@@ -31,7 +25,7 @@ func TestMemberOverQuotaGivesUpTheRestAndIsTriedAgain(t *testing.T) {
 	e.WaitPool("web", "to have only the replicas that run", func(p *atoll.Pool) error { return h.Equal(p.Status.Replicas, 6) })
 
 	history := recordPool(e, "web")
-	e.Must(limited.Delete(e.Ctx, quota))
+	e.Must(limited.Delete(e.Ctx, &corev1.ResourceQuota{ObjectMeta: e.Meta("pods")}))
 	e.WaitSpread("web", 3, 3)
 	expectBounds(e, history, 6, 7)
 }

@@ -84,11 +84,17 @@ func waitMemberSeen(e *h.Env, m *h.Cluster) {
 // addGPUNodes adds tainted nodes with four GPUs until the test ends, and waits for the hub to know of them.
 func addGPUNodes(e *h.Env, m *h.Cluster, count int, model string) {
 	e.T.Helper()
-	names, err := e.Local().AddNodes(e.Ctx, m.Name, count, fleet.NodeSpec{
+	addNodes(e, m, count, fleet.NodeSpec{
 		Resources: corev1.ResourceList{gpu: resource.MustParse("4")},
 		Labels:    map[string]string{"model": model},
 		Taints:    []corev1.Taint{{Key: string(gpu), Effect: corev1.TaintEffectNoSchedule}},
 	})
+}
+
+// addNodes gives a member more nodes until the test ends, and returns their names.
+func addNodes(e *h.Env, m *h.Cluster, count int, spec fleet.NodeSpec) []string {
+	e.T.Helper()
+	names, err := e.Local().AddNodes(e.Ctx, m.Name, count, spec)
 	counted := func() {
 		e.Eventually("the hub to count the nodes", func() error { return h.Equal(int(e.GetMember(m).Status.ReadyNodes), len(e.Nodes(m))) })
 	}
@@ -103,6 +109,7 @@ func addGPUNodes(e *h.Env, m *h.Cluster, count int, model string) {
 	})
 	e.Must(err)
 	counted()
+	return names
 }
 
 func podsOnNode(e *h.Env, m *h.Cluster, node string) []corev1.Pod {

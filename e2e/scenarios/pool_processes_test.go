@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -125,13 +124,9 @@ func TestSharesThatTheHubForgotServeUntilDeleted(t *testing.T) {
 
 	// A replaced hub has neither Pool nor PoolShard. One restored from a backup of its Pools makes new PoolShards.
 	start := e.Break(h.Stopped, e.Hub)
-	forget := func(obj client.Object) {
-		e.Must(e.Hub.Patch(e.Ctx, obj, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
-		e.Must(e.Hub.Delete(e.Ctx, obj))
-	}
-	forget(&e.Shards("forgotten")[0])
-	forget(&e.Shards("restored")[0])
-	forget(e.GetPool("forgotten"))
+	forget(e, &e.Shards("forgotten")[0])
+	forget(e, &e.Shards("restored")[0])
+	forget(e, e.GetPool("forgotten"))
 	e.Must(e.Hub.DeleteAllOf(e.Ctx, &atoll.Claim{}, client.InNamespace(e.Namespace)))
 	start()
 
