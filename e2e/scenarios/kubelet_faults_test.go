@@ -33,6 +33,8 @@ func TestKubeletsStoppedWorkersMoveReplicasToOtherMembers(t *testing.T) {
 	start := e.Break(h.NodesDown, failing, sets.List(workers)...)
 	e.WaitSpread("web", evenSpread(e, replicas, failing)...)
 	e.Must(h.Equal(shareOn(e.WaitPoolReady("web"), failing).Ready, 0))
+	// The control plane's node is still Ready, and tainted.
+	waitShareReason(e, "web", failing, atoll.ReasonNodesNotReady, sets.List(workers)[0])
 
 	start()
 	e.WaitSpread("web", evenSpread(e, replicas)...)
