@@ -2,6 +2,7 @@ package replica
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -190,8 +191,11 @@ func (v *View) Snag(record *work.Replica, place int) (snag Snag, since time.Time
 		since = control.Latest(record.Since.Time(), pod.CreationTimestamp.Time)
 	case record.Pods[place].StuckAt == 0:
 		return Snag{}, since
-	case snag.Wait == ForRoom:
-		since = control.Latest(since, v.Excused)
+	case snag.Wait == ForRoom && !v.Excused.IsZero():
+		// Once the room has come, the scheduler says nothing more until it has had the pod's disk made.
+		if since = control.Latest(since, v.Excused); slices.ContainsFunc(pod.Spec.Volumes, Provisioned) {
+			snag.Wait = ForWork
+		}
 	}
 	return snag, since
 }

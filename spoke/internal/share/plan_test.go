@@ -175,6 +175,14 @@ func TestAPass(t *testing.T) {
 			given: stuckFor(time.Minute), then: func(s *snapshot) { s.memory.excused = map[int64]time.Time{2: rt.Now.Add(time.Minute)} },
 			want: result{Ready: 2, Available: 2},
 		},
+		"nor while its disk may be made after that": {
+			given: func(s *rt.Share) {
+				stuckFor(time.Minute)(s)
+				s.Pods[2][0].Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{}}}}
+			},
+			then: func(s *snapshot) { s.memory.excused = map[int64]time.Time{2: rt.Now.Add(-30 * time.Second)} },
+			want: result{Ready: 2, Available: 2},
+		},
 		"though a pod past its grace period excuses nothing": {
 			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, -time.Second) },
 			want:  result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
