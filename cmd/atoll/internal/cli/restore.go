@@ -49,9 +49,12 @@ held, and one that had ended stays so. The members must have joined this hub. If
 		jobs, names := map[string]*restore.Job{}, []string{}
 		for _, backup := range backups {
 			name, job := client.ObjectKeyFromObject(backup.Pool).String(), &restore.Job{Backup: backup, Hub: hub, Without: without, Warn: progress(cmd)}
-			if err := job.Begin(ctx); err == nil {
+			switch err := job.Begin(ctx); {
+			case err == nil:
 				jobs[name] = job
-			} else if !errors.Is(err, restore.ErrInUse) {
+			case errors.Is(err, restore.ErrInUse):
+				job.Warn("Pool %s and its Claims are left as they are, since %v.", name, err)
+			default:
 				return fmt.Errorf("restore Pool %s: %w", name, err)
 			}
 			names = append(names, name)
