@@ -1,6 +1,8 @@
 package placement
 
 import (
+	"slices"
+
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
@@ -8,8 +10,9 @@ import (
 )
 
 // A report does not show all that a member can run: its scheduler may hand out a resource that no node lists, for one. So a
-// Pool that fits nowhere is tried with a replica beyond the target, on members where no node seems to suit it. A replica that
-// gets a node counts as room, and then as many again are tried. A member that is merely full is not tried.
+// Pool that no node seems to suit is tried on each member, with a replica beyond the target. A replica that gets a node counts
+// as room, and then as many again are tried. A Pool whose nodes are merely full is not tried, since it would take the room that
+// others have been promised.
 
 // maxTrials bounds the members on which a Pool's first replica is tried at once.
 const maxTrials = 4
@@ -18,6 +21,7 @@ const maxTrials = 4
 func (d *division) try() {
 	missing := d.size - d.sum(target)
 	running := d.sum(func(c *candidate) int32 { return int32(control.OneIf(c.order.Trial)) })
+	nowhere := missing == d.size && !slices.ContainsFunc(d.members, func(c candidate) bool { return c.suited() })
 	for i := range d.members {
 		c := &d.members[i]
 		if c.stance != open || !c.current() || c.wanted == nil {
@@ -28,11 +32,11 @@ func (d *division) try() {
 		if trial.Failure != "" {
 			most = min(most, trial.Ceiling)
 		}
-		if most <= c.target || c.weight == 0 || len(c.Report.Groups) == 0 || room.Suits(c.Report, c.admitted()) {
+		if most <= c.target || c.weight == 0 || len(c.Report.Groups) == 0 || c.suited() {
 			continue
 		}
 		if trial.Revision == "" {
-			if missing < d.size || running >= maxTrials || !c.observed() || len(c.Promised) > 0 {
+			if !nowhere || running >= maxTrials || !c.observed() || len(c.Promised) > 0 {
 				continue
 			}
 			trial.Revision, running = c.wanted.Revision.Hash, running+1
@@ -40,6 +44,8 @@ func (d *division) try() {
 		c.replicas, c.onTrial = max(c.replicas, most), true
 	}
 }
+
+func (c *candidate) suited() bool { return c.stance == open && c.wanted != nil && room.Suits(c.Report, c.admitted()) }
 
 // reviewTrial brings the record of a member's trial up to date, and withdraws the replicas that have failed it.
 func (c *candidate) reviewTrial() *work.Trial {

@@ -6,6 +6,7 @@ package resources
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -33,6 +34,9 @@ func Amount(name corev1.ResourceName, q resource.Quantity) int64 {
 	}
 	return 0
 }
+
+// Extended reports whether a resource is one that a device plugin or a scheduler adds, such as a GPU.
+func Extended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 
 // Request is an amount, above zero, of one resource.
 type Request struct {

@@ -78,22 +78,20 @@ func (p *packer) place(on *nodes, replicas int64) bool {
 	return true
 }
 
-// Suits reports whether each pod of a replica has nodes that would take it if CPU, memory and pod slots came free.
+// Suits reports whether each pod of a replica has nodes that seem of the right kind, however full they are.
 func Suits(report *work.Report, layout *revision.Layout) bool {
 	for i := range layout.Shapes {
 		shape := &layout.Shapes[i]
 		if !slices.ContainsFunc(report.Groups, func(group work.NodeGroup) bool {
-			return MayRun(shape, &group, report.OmittedLabels) && !slices.ContainsFunc(shape.Requests, func(r resources.Request) bool { return lacks(&group, r.Name) })
+			return MayRun(shape, &group, report.OmittedLabels) && !slices.ContainsFunc(shape.Requests, func(r resources.Request) bool {
+				return resources.Extended(r.Name) && !slices.Contains(report.Extended, r.Name) &&
+					!slices.ContainsFunc(group.Free, func(f work.FreeNodes) bool { return f.Resources[r.Name] > 0 })
+			})
 		}) {
 			return false
 		}
 	}
 	return true
-}
-
-func lacks(group *work.NodeGroup, name corev1.ResourceName) bool {
-	return name != corev1.ResourceCPU && name != corev1.ResourceMemory && name != corev1.ResourcePods &&
-		!slices.ContainsFunc(group.Free, func(f work.FreeNodes) bool { return f.Resources[name] > 0 })
 }
 
 // MayRun reports whether nothing that is known of a group's nodes keeps a shape's pods away.

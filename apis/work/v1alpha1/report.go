@@ -36,6 +36,7 @@ const (
 	MaxNodeGroups     = 64
 	MaxReportedShares = 2048
 	MaxOrphans        = 128
+	MaxExtended       = 64
 )
 
 // Report is the content of a MemberReport.
@@ -57,6 +58,13 @@ type Report struct {
 	// +kubebuilder:validation:items:MaxLength=317
 	// +optional
 	OmittedLabels []string `json:"omittedLabels,omitempty"`
+	// Extended names the extended resources that some node has, whether or not any is free.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=317
+	// +kubebuilder:validation:items:Type=string
+	// +optional
+	Extended []corev1.ResourceName `json:"extended,omitempty"`
 	// Placed counts, for each share, the replicas whose requests are already taken out of the free resources.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=2048

@@ -906,6 +906,11 @@ func (in *Report) DeepCopyInto(out *Report) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.Extended != nil {
+		in, out := &in.Extended, &out.Extended
+		*out = make([]v1.ResourceName, len(*in))
+		copy(*out, *in)
+	}
 	if in.Placed != nil {
 		in, out := &in.Placed, &out.Placed
 		*out = make([]PlacedShare, len(*in))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	helpers "k8s.io/component-helpers/resource"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -100,6 +101,19 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	}
 	slices.SortFunc(usable, func(a, b *node) int { return cmp.Compare(a.Name, b.Name) })
 	return usable
+}
+
+// extended returns the extended resources that some node has.
+func extended(nodes []*corev1.Node) []corev1.ResourceName {
+	names := sets.New[corev1.ResourceName]()
+	for _, n := range nodes {
+		for name, q := range n.Status.Allocatable {
+			if resources.Extended(name) && !q.IsZero() {
+				names.Insert(name)
+			}
+		}
+	}
+	return sets.List(names)[:min(len(names), work.MaxExtended)]
 }
 
 // sizeOf is at least the length of a group's JSON.

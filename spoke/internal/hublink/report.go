@@ -89,6 +89,7 @@ func (r *reporter) read() work.Report {
 	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready)}
 	nodeList := m.Nodes.List()
 	report.Groups, report.OmittedLabels = Summarize(nodeList, pods)
+	report.Extended = extended(nodeList)
 
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}

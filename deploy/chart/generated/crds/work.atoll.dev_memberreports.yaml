@@ -53,6 +53,17 @@ spec:
               agentVersion:
                 maxLength: 64
                 type: string
+              extended:
+                description: Extended names the extended resources that some node
+                  has, whether or not any is free.
+                items:
+                  description: ResourceName is the name identifying various resources
+                    in a ResourceList.
+                  maxLength: 317
+                  type: string
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               groups:
                 description: Groups hold the free resources of the Ready, schedulable
                   nodes.
