@@ -184,6 +184,15 @@ func TestRoomDecidesWhereReplicasGo(t *testing.T) {
 	})
 }
 
+// waitTrialsOver waits until every member has tried a Pool that no node suits and has no pod of it.
+func waitTrialsOver(e *h.Env, pool string) {
+	e.T.Helper()
+	for _, m := range e.Members {
+		waitShareReason(e, pool, m, atoll.ReasonNoRoom, "one that was tried did not start")
+		e.Eventually("the trial on "+m.Name+" to be withdrawn", func() error { return h.Equal(len(e.Pods(m, pool)), 0) })
+	}
+}
+
 // waitRoomFree waits until the members' reports show this many GPUs as free.
 func waitRoomFree(e *h.Env, gpus int64) {
 	e.T.Helper()
@@ -208,6 +217,7 @@ func TestElasticMemberTakesWhatFitsNowhere(t *testing.T) {
 	elastic := e.Members[2]
 	e.CreatePool("gpu", 3, h.Pod(onGPU))
 	e.WaitPoolCondition("gpu", atoll.ConditionPlaced, metav1.ConditionFalse, atoll.ReasonNoRoom)
+	waitTrialsOver(e, "gpu")
 	history := recordPool(e, "gpu")
 
 	e.EditMember(elastic, func(m *atoll.Member) { m.Spec.Elastic = true })
