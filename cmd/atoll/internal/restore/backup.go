@@ -37,6 +37,8 @@ func Read(docs []manifest.Document) ([]*Backup, error) {
 		switch err := strictjson.UnmarshalCaseSensitivePreserveInts(doc.JSON, into); {
 		case err != nil:
 			mistakes = append(mistakes, doc.Mistake("", err.Error()))
+		case doc.APIVersion != atoll.GroupVersion.String():
+			mistakes = append(mistakes, doc.Mistake("apiVersion", "an Atoll "+doc.Kind+" has "+atoll.GroupVersion.String()))
 		case into.GetUID() == "" || into.GetNamespace() == "" || into.GetName() == "":
 			mistakes = append(mistakes, doc.Mistake("metadata", "lacks the uid, namespace or name that the hub had for it: "+howToBackUp))
 		case seen.Has(doc.Kind + client.ObjectKeyFromObject(into).String()):
@@ -47,9 +49,12 @@ func Read(docs []manifest.Document) ([]*Backup, error) {
 		}
 		return false
 	}
-	docs = slices.DeleteFunc(slices.Clone(docs), func(d manifest.Document) bool { return d.APIVersion != atoll.GroupVersion.String() })
 	for i := range docs {
 		if pool := (&atoll.Pool{}); docs[i].Kind == "Pool" && decode(&docs[i], pool) {
+			if pool.Status.ObservedGeneration == 0 {
+				// The Claims would lack theirs too, and their pods would be released.
+				mistakes = append(mistakes, docs[i].Mistake("status", "is missing: "+howToBackUp))
+			}
 			backups = append(backups, &Backup{Pool: pool})
 			pools[client.ObjectKeyFromObject(pool)] = backups[len(backups)-1]
 		}

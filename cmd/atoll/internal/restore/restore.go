@@ -88,7 +88,9 @@ func (j *Job) Advance(ctx context.Context) (waitingFor string, err error) {
 	}
 
 	claims, err := j.restoreClaims(ctx)
-	if err != nil {
+	if apierrors.IsConflict(err) {
+		return "the Claims of Pool " + j.pool.Name + " to take their status", nil
+	} else if err != nil {
 		return "", err
 	}
 	if silent, err := j.unanswered(ctx, claims); err != nil || silent.Len() > 0 {
