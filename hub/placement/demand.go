@@ -82,7 +82,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 	onHub := make(map[types.UID]*atoll.Claim, len(p.Waiting))
 	for _, claim := range p.Waiting {
 		onHub[claim.UID] = claim
-		holdings = append(holdings, p.holdings(claim)...)
+		claims, holdings = append(claims, p.inTransit(claim)...), append(holdings, p.holdings(claim)...)
 	}
 	growth := p.limit - p.sum(target)
 	for i := range p.members {
@@ -120,6 +120,19 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 		}
 	}
 	return claims, holdings
+}
+
+// inTransit returns an entry for each member that a hub Claim has been moved to, and that has yet to answer.
+func (p *planner) inTransit(claim *atoll.Claim) (claims []line.Claim) {
+	for _, route := range claim.Status.Source.Routes {
+		if route.Seen != "" || route.Since == 1 || claim.Status.Source.UID != p.Pool.UID {
+			continue
+		}
+		if i := slices.IndexFunc(p.members, func(c candidate) bool { return c.Name == route.Member }); i >= 0 && p.members[i].Health.Connected {
+			claims = append(claims, line.Claim{Position: claimstatus.Position(claim), Member: i, InTransit: true})
+		}
+	}
+	return claims
 }
 
 // lacks returns what a hub Claim's routes ask for beyond what it holds. A route also counts the replicas that completed there.

@@ -14,7 +14,7 @@
 //
 // The members' reports are of different moments, so a replica that seems free on another member may have been bound. A
 // cutoff that is in force therefore passes a Claim only once its own member is allowed all that it needs, and while it is
-// still routed there.
+// still routed there. One that is on its way to another member, and so may be in no list, is not passed at all.
 package line
 
 import (
@@ -50,6 +50,8 @@ type Claim struct {
 	Routable func(member int) bool
 	// Moving is set if it has been routed away from its member, wholly or in part, since that last reported.
 	Moving bool
+	// InTransit is set if it has been routed to its member, which has yet to answer. It only keeps cutoffs in force.
+	InTransit bool
 	// Rest is set if it stands for all the Claims that its member has not listed, from this position on.
 	Rest bool
 }
@@ -104,7 +106,11 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 			}
 			break
 		}
-		w.serve(&claims[i])
+		if claims[i].InTransit {
+			w.unsure = append(w.unsure, &claims[i])
+		} else {
+			w.serve(&claims[i])
+		}
 	}
 	for m := range members {
 		spare := w.available(m, members[m].Target) > 0
@@ -186,7 +192,7 @@ func (w *walk) reserve(c *Claim) {
 // holdCutoff keeps the cutoff that a member has from passing a Claim that waits elsewhere and is not sure to be served.
 func (w *walk) holdCutoff(m int) {
 	for _, c := range w.unsure {
-		if cutoff := w.members[m].Cutoff; cutoff != nil && c.Member != m && cutoff.Compare(c.Position) <= 0 {
+		if cutoff := w.members[m].Cutoff; cutoff != nil && (c.Member != m || c.InTransit) && cutoff.Compare(c.Position) <= 0 {
 			w.cut(m, &c.Position)
 			return
 		}

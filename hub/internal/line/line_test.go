@@ -59,6 +59,10 @@ func TestServe(t *testing.T) {
 		holdings []Holding
 		want     []string
 	}{
+		"a cutoff does not pass a Claim that is on its way to the member, and that no member lists": {
+			limit: 1, members: []Member{cutOff(roomy(0, 1), "a"), roomy(0, 0)},
+			claims: []Claim{{Position: at("a"), InTransit: true}, local("b", 0, 1)}, want: []string{"1 <=a", "0"},
+		},
 		"nobody waits": {limit: 4, members: []Member{roomy(1, 2), roomy(0, 2)}, want: []string{"1", "0"}},
 		"the Pool grows where a Claim waits": {
 			limit: 9, members: []Member{roomy(2, 2), roomy(0, 2)}, claims: []Claim{onHub("a", 0, 3)}, want: []string{"5", "0"},
