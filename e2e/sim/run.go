@@ -96,6 +96,10 @@ const ampleCPUs = 1000
 // storm takes many actions, some of them close enough together to race, in bad weather.
 func (w *world) storm() {
 	w.logf("===== storm")
+	for _, m := range w.members {
+		m.Pulling = true
+		w.cures = append(w.cures, new(func() { m.Pulling = false }))
+	}
 	from := userActions
 	// In a storm of users and nodes alone, every process hears of everything at once, so excuses are at their shortest.
 	if w.Dice.Chance(0.8) {

@@ -23,7 +23,7 @@ func sandbox(pod *corev1.Pod) {
 
 // startDelay is mostly short, and now and then that of an image pull.
 func (c *Cluster) startDelay() time.Duration {
-	if c.dice.Chance(0.03) {
+	if c.Pulling && c.dice.Chance(0.05) {
 		return c.dice.Delay(5*time.Second, 30*time.Second)
 	}
 	return c.dice.Delay(20*time.Millisecond, 5*time.Second)

@@ -31,6 +31,8 @@ type Cluster struct {
 	Sandboxed bool
 	// Rejecting has the kubelets reject the pods that they are given.
 	Rejecting bool
+	// Pulling has some pods start slowly.
+	Pulling bool
 
 	clock *sched.Scheduler
 	dice  dice.Dice
