@@ -45,7 +45,9 @@ func (d *division) try() {
 	}
 }
 
-func (c *candidate) suited() bool { return c.stance == open && c.wanted != nil && room.Suits(c.Report, c.admitted()) }
+func (c *candidate) suited() bool {
+	return c.stance == open && c.wanted != nil && room.Suits(c.Report, c.admitted())
+}
 
 // reviewTrial brings the record of a member's trial up to date, and withdraws the replicas that have failed it.
 func (c *candidate) reviewTrial() *work.Trial {
