@@ -49,7 +49,7 @@ func TestClaimReplacesALostPodOrFails(t *testing.T) {
 			e.WaitEventOn(at, "claim", atoll.ReasonReplicaLost, pod.Name)
 			e.WaitSpread("pool", 4)
 		}
-		e.Eventually("the Ledger to forget the dead", func() error { return harness.Equal(len(onlyPage(e, member).Spec.Replicas), 4) })
+		e.Eventually("the Ledger to forget the dead", func() error { return harness.Equal(len(onlyPage(e.Env, member).Spec.Replicas), 4) })
 		for _, name := range dead {
 			e.Must(harness.Equal(len(e.LogLines(member, "A replica is lost", name)), 1))
 		}
@@ -98,7 +98,7 @@ func TestOnlyReadyPodsAreHandedOut(t *testing.T) {
 }
 
 // onlyPage returns the Ledger of a scenario that has one small Pool.
-func onlyPage(e *harness.Checked, member *harness.Cluster) *work.Ledger {
+func onlyPage(e *harness.Env, member *harness.Cluster) *work.Ledger {
 	e.T.Helper()
 	var pages work.LedgerList
 	e.Must(member.List(e.Ctx, &pages, client.InNamespace(e.Namespace)))
@@ -133,7 +133,7 @@ func TestUnreadableLedgerNeverMakesHeldPodsLookIdle(t *testing.T) {
 		e.CreatePool("pool", 3, harness.On(member))
 		held := e.Bind(at, "holder", "pool", 2)
 		e.WaitRest()
-		page := onlyPage(e, member)
+		page := onlyPage(e.Env, member)
 		setReplicas := func(value []byte) {
 			e.Must(member.Patch(e.Ctx, &work.Ledger{ObjectMeta: page.ObjectMeta}, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"replicas":`+string(value)+`}}`))))
 		}

@@ -197,7 +197,7 @@ func TestClaimsEndAndAreRemovedAnHourLater(t *testing.T) {
 				removed(e, expired)
 			},
 			"completion": func(e *harness.Checked) {
-				e.CreatePool("jobs", 2, harness.On(member), harness.Pod(func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyNever }))
+				e.CreatePool("jobs", 2, harness.On(member), harness.Pod(runningOnce))
 				held := e.Bind(at, "jobs", "jobs", 2).Status.Replicas
 				e.SetPodStatus(member, held[0].Pods[0].Name, harness.Exited(0, "Completed"))
 				e.Must(harness.Equal(e.WaitStanding(at, "jobs", harness.Whole(1, 0)).Status.CompletedReplicas, 1))

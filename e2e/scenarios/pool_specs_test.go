@@ -75,6 +75,8 @@ func atVersion(version string) func(*corev1.PodTemplateSpec) {
 
 func unpullable(t *corev1.PodTemplateSpec) { t.Spec.Containers[0].Image = "localhost/missing:1" }
 
+func runningOnce(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyNever }
+
 // startingIn delays a pod's start in the local fleet.
 func startingIn(d time.Duration) func(*corev1.PodTemplateSpec) {
 	return func(t *corev1.PodTemplateSpec) {

@@ -24,14 +24,11 @@ func TestRealFinishedPodStaysFinishedWhenItIsCollected(t *testing.T) {
 	e := h.Shared(t)
 	e.Local()
 	m := e.Members[0]
-	job := func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyNever }
-	e.CreatePool("jobs", 1, h.On(m), groupOf(atoll.RecoveryGroupRecreate, plainRole("main", 1, job)))
+	e.CreatePool("jobs", 1, h.On(m), groupOf(atoll.RecoveryGroupRecreate, plainRole("main", 1, runningOnce)))
 	pods := e.Bind(e.Hub, "job", "jobs", 1, failOnLoss).Status.Replicas[0].Pods
 	e.SetPodStatus(m, pods[0].Name, h.Exited(0, "Completed"))
 	e.Eventually("the Ledger to record that the pod has finished", func() error {
-		var pages work.LedgerList
-		e.Must(m.List(e.Ctx, &pages, client.InNamespace(e.Namespace)))
-		return h.Equal(pages.Items[0].Spec.Replicas[0].Pods[0].Finished, true)
+		return h.Equal(onlyPage(e, m).Spec.Replicas[0].Pods[0].Finished, true)
 	})
 	e.Must(m.Delete(e.Ctx, e.GetPod(m, pods[0].Name)))
 	e.Consistently("the Claim to stand", 2*time.Second, e.Stands(e.Hub, "job", h.Whole(1, 0)))
@@ -182,19 +179,19 @@ func TestRealRunnerThatHasDoneItsJobIsReplacedAtOnce(t *testing.T) {
 	e := h.Shared(t)
 	e.Local()
 	m := e.Members[0]
-	e.CreatePool("runners", 1, h.On(m), h.Pod(func(t *corev1.PodTemplateSpec) { t.Spec.RestartPolicy = corev1.RestartPolicyNever }))
+	e.CreatePool("runners", 1, h.On(m), h.Pod(runningOnce))
 	// With a backoff, the tenth would have to wait for minutes.
 	for range 10 {
 		var pod corev1.Pod
 		e.Eventually("the Ledger to record a Ready runner", func() error {
-			var pages work.LedgerList
-			e.Must(m.List(e.Ctx, &pages, client.InNamespace(e.Namespace)))
+			var records []work.Replica
 			for _, pod = range e.ReadyPods(m, "runners") {
-				if slices.ContainsFunc(pages.Items[0].Spec.Replicas, func(r work.Replica) bool { return r.Proven && r.Pods[0].UID == pod.UID && r.Backoff == nil }) {
+				records = onlyPage(e, m).Spec.Replicas
+				if slices.ContainsFunc(records, func(r work.Replica) bool { return r.Proven && r.Pods[0].UID == pod.UID && r.Backoff == nil }) {
 					return nil
 				}
 			}
-			return fmt.Errorf("it is %+v", pages.Items)
+			return fmt.Errorf("it is %+v", records)
 		})
 		e.SetPodStatus(m, pod.Name, h.Exited(0, "Completed"))
 	}

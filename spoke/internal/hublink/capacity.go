@@ -12,6 +12,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/resources"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
 // The hub is told what is free on a member's nodes in a report whose size does not grow with the member.
@@ -83,7 +84,7 @@ func freeNodes(all []*corev1.Node, pods []*corev1.Pod) []*node {
 	}
 	for _, pod := range pods {
 		n := byName[pod.Spec.NodeName]
-		if n == nil || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		if n == nil || replica.Ended(pod) {
 			continue
 		}
 		requests := pod.Spec.Overhead

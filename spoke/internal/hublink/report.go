@@ -94,7 +94,7 @@ func (r *reporter) read() work.Report {
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}
 	for _, pod := range pods {
-		running := pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+		running := replica.Live(pod) && !replica.Ended(pod)
 		if _, owner := replica.Owner(pod); owner != "" && running && nodes[pod.Spec.NodeName].Ready {
 			placed[owner]++
 		}

@@ -147,6 +147,11 @@ func Classify(e Evidence, now time.Time) Fate {
 // Live reports whether a pod is not being deleted.
 func Live(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil }
 
+// Ended reports whether a pod has succeeded or failed, and so takes no room on its node.
+func Ended(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
 // IsReady reports whether a pod says that it is Ready, and has an address.
 func IsReady(pod *corev1.Pod) bool {
 	return pod.Status.PodIP != "" && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

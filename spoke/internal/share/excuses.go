@@ -49,7 +49,7 @@ func waitsForNode(p replica.Pod) bool { return p.State == replica.Starting && !p
 
 // stopsBy returns the end of a pod's grace period, if it is stopping on a node that can be used afterwards.
 func (p *plan) stopsBy(pod *corev1.Pod) time.Time {
-	if replica.Live(pod) || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+	if replica.Live(pod) || replica.Ended(pod) {
 		return time.Time{}
 	}
 	if node := p.world.Nodes[pod.Spec.NodeName]; !node.Ready || node.Cordoned {

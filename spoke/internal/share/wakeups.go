@@ -86,7 +86,7 @@ func (k *Keeper) podChanged(share *work.Share, pod, old, cur *corev1.Pod) {
 // failed reports whether a change to a pod is one that a repair follows.
 func failed(old, cur *corev1.Pod) bool {
 	return old != nil && (cur == nil || replica.Live(old) && !replica.Live(cur) ||
-		cur.Status.Phase == corev1.PodFailed || cur.Status.Phase == corev1.PodSucceeded || replica.Restarts(cur) > replica.Restarts(old))
+		replica.Ended(cur) || replica.Restarts(cur) > replica.Restarts(old))
 }
 
 // ledgerChanged wakes the keeper, and tells of each recovery that was committed.

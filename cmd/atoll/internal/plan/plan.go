@@ -75,7 +75,7 @@ func (s *simulation) plan(pool *atoll.Pool) Result {
 	assumed := sets.New[string]()
 	s.gate.Assumed = func(member string) { assumed.Insert(member) }
 	before := s.snapshot(pool)
-	noSurge := placement.DecideCurrent(s.snapshot(pool)).NoSurge
+	noSurge := placement.DecideCurrent(before).NoSurge
 	result := s.result(before, stored != nil, s.settle(pool))
 	if noSurge && result.Reason == "" {
 		result.Reason, result.Message = atoll.ReasonRolloutStalled, placement.NoSurgeAdvice

@@ -194,9 +194,10 @@ func (c *Checker) checkClaimStatus(cl *claim, silent string) error {
 			continue
 		}
 		m := c.cluster(r.Member)
+		collected := c.collected(m)
 		for _, shown := range r.Pods {
 			pod := apiserver.Get[*corev1.Pod](m.Server, cl.Namespace, shown.Name)
-			for _, finished := range c.collected(m) {
+			for _, finished := range collected {
 				if finished.Name == shown.Name {
 					pod = finished
 				}
