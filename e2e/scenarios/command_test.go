@@ -37,7 +37,7 @@ func TestCommandsClaimExplainAndRelease(t *testing.T) {
 	waiting.waitToSay("0 of 1 bound. PoolExhausted")
 	runCommand(e, e.Hub, "atoll status warm -n $NS --check", 4, "Needs attention", "/waiting")
 	runCommand(e, e.Hub, "atoll explain claim waiting -n $NS -o yaml", 0, "reason: PoolExhausted")
-	runCommand(e, e.Hub, "atoll __complete release -n $NS two ", 0, "waiting\n:4")
+	e.Must(runCommand(e, e.Hub, "atoll __complete release -n $NS two ", 0).out.says("waiting\n:4"))
 	waiting.interrupt().exits(130)
 	runCommand(e, e.Hub, "atoll claim warm -n $NS --timeout 200ms", 5, "not bound")
 	runCommand(e, e.Hub, "atoll claim worm -n $NS", 3, "no Pool worm")
