@@ -74,6 +74,9 @@ func (c *chooser) keepPending() {
 			continue
 		}
 		rt.ask = min(rt.ask, c.need)
+		if c.Spec.Together && rt.ask > 0 {
+			rt.ask = c.need // It can ask no other member for what it has grown by.
+		}
 		c.need, c.evicting = c.need-rt.ask, c.evicting || preempting
 		if rt.answered {
 			rt.share.take(rt.ask)

@@ -349,3 +349,14 @@ func TestARouteGoesOnAfterALossThatAClaimWhichFailsOnLossNeverSaw(t *testing.T) 
 		t.Errorf("the route's onLoss is %s", got)
 	}
 }
+
+func TestATogetherClaimThatGrowsAsksTheMemberThatEvictsForIt(t *testing.T) {
+	s := newScene(2, 0, 0, 0)
+	s.claim.Spec.Together, s.claim.Spec.Priority, s.claim.Spec.PreemptionPolicy = true, 9, atoll.PreemptLowerPriority
+	s.shards["b"].Status.Held = []work.PriorityCount{{Priority: 1, Replicas: 4}}
+	s.pass(t, 0, "ask b for 2, preempt=true")
+	s.answer("b", atoll.ReasonPreempting)
+	s.pass(t, 0, "Pending Preempting lost=0")
+	s.claim.Spec.Replicas, s.claim.Generation = new(int32(4)), 2
+	s.pass(t, time.Second, "Pending Preempting lost=0", "ask b for 4, preempt=true")
+}
