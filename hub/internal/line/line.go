@@ -56,6 +56,11 @@ type Claim struct {
 	Rest bool
 }
 
+// takesOneOn reports whether the Claim would be routed to another member for a single replica there.
+func (c *Claim) takesOneOn(member int) bool {
+	return c.Routable != nil && (!c.Together || c.Need == 1) && c.Routable(member)
+}
+
 // Holding is what a waiting Claim holds on one member.
 type Holding struct {
 	work.Position
@@ -175,14 +180,13 @@ func (w *walk) serve(c *Claim) {
 
 // reserve makes a short Claim the cutoff of each other member whose next free replica it could use.
 func (w *walk) reserve(c *Claim) {
-	routable := func(m int) bool { return c.Routable != nil && !c.Together && c.Routable(m) }
 	hasRoom := func(m int) bool { return w.floors[m] < w.members[m].Reach }
 	pulls := hasRoom(c.Member)
 	for m := 0; !pulls && c.Routable != nil && m < len(w.members); m++ {
-		pulls = hasRoom(m) && routable(m)
+		pulls = hasRoom(m) && c.takesOneOn(m)
 	}
 	for m := range w.members {
-		if m != c.Member && w.shares[m].Cutoff == nil && w.floors[m] > 0 && (pulls && w.floors[m] > w.members[m].Pinned || routable(m)) {
+		if m != c.Member && w.shares[m].Cutoff == nil && w.floors[m] > 0 && (pulls && w.floors[m] > w.members[m].Pinned || c.takesOneOn(m)) {
 			w.cut(m, &c.Position)
 			w.taken[m] = true
 		}

@@ -86,6 +86,10 @@ func TestServe(t *testing.T) {
 		"a Claim on a full member holds up no other": {
 			limit: 4, members: []Member{{Claimed: 2, Target: 2, Reach: 2}, roomy(1, 2)}, claims: []Claim{local("a", 0, 1), local("b", 1, 1)}, want: []string{"2", "2"},
 		},
+		"a together Claim for one replica is served by any member": {
+			limit: 4, members: []Member{{Claimed: 2, Target: 2, Reach: 2}, {Claimed: 2, Target: 2, Reach: 2}},
+			claims: []Claim{together(onHub("a", 0, 1)), local("b", 1, 1)}, want: []string{"2", "2 <=a"},
+		},
 		"a pinned replica serves its own member": {
 			limit: 4, members: []Member{roomy(2, 2), {Claimed: 1, Target: 2, Reach: 99, Pinned: 2}},
 			claims: []Claim{local("a", 0, 1), local("b", 1, 1)}, want: []string{"2", "2"},

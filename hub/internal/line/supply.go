@@ -46,7 +46,7 @@ func (s *supply) take(m int, n int32) {
 func (s *supply) most(c *Claim) (n int32) {
 	trial := s.clone()
 	for m, member := range s.members {
-		if m == c.Member || c.Routable != nil && !c.Together && c.Routable(m) {
+		if m == c.Member || c.takesOneOn(m) {
 			more := trial.available(m, member.Reach)
 			trial.take(m, more)
 			n += more
