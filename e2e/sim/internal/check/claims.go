@@ -61,7 +61,7 @@ func (c *Checker) onClaim(member string, obj *atoll.Claim, removed bool, by Writ
 	needed := cl.need()
 	cl.Claim = obj
 	cl.short.set(cl.need() > 0 && !obj.Status.Phase.Final(), c.now())
-	cl.noteWait(needed, c.now())
+	cl.noteWait(needed, before.Status.Source.Routes, c.now())
 	for _, r := range obj.Status.Replicas {
 		if err := c.show(cl, r); err != nil {
 			return err

@@ -44,12 +44,16 @@ func (cl *claim) hopeless(s *share, limit int) bool {
 	return cl.size() > limit || (cl.member != "" || cl.Spec.Together) && (cl.size() > int(s.Spec.LimitFor(cl.Spec.Together)) || s.Spec.Closing)
 }
 
-// noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks.
-func (cl *claim) noteWait(needed int, now time.Time) {
+// noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks. A together
+// Claim waits on one member, so for it that time begins anew with each move, and it waits nowhere while it is paused for one.
+func (cl *claim) noteWait(needed int, before []atoll.Route, now time.Time) {
+	routes := cl.Status.Source.Routes
+	paused := slices.ContainsFunc(routes, func(r atoll.Route) bool { return r.Paused })
+	moved := !slices.EqualFunc(before, routes, func(a, b atoll.Route) bool { return a.Member == b.Member })
 	switch {
-	case !cl.short.open || cl.barred() || cl.Status.ObservedGeneration != cl.Generation:
+	case !cl.short.open || cl.barred() || cl.Status.ObservedGeneration != cl.Generation || cl.Spec.Together && paused:
 		cl.waitingSince = time.Time{}
-	case cl.waitingSince.IsZero() || cl.need() > needed:
+	case cl.waitingSince.IsZero() || cl.need() > needed || cl.Spec.Together && moved:
 		cl.waitingSince = now
 	}
 }
