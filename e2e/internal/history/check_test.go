@@ -74,6 +74,10 @@ func sized(generation, observed int64, n int32) change {
 	}
 }
 
+var waits = in(atoll.ClaimPending, atoll.ReasonPoolExhausted)
+
+func together(e *Event) { e.Claim.Spec.Together = true }
+
 func in(phase atoll.ClaimPhase, reason string) change {
 	return func(e *Event) {
 		e.Claim.Status.Phase, e.Claim.Status.Conditions = phase, []metav1.Condition{{Type: atoll.ConditionReady, Reason: reason}}
@@ -146,6 +150,8 @@ func TestCheckFindsEachBreachAndNoOther(t *testing.T) {
 
 		{"more than was asked for", WellFormed, []Event{claim("a", "xy")}},
 		{"Bound and short", WellFormed, []Event{claim("a", "x", sized(1, 1, 2))}},
+		{"together and bound in part", WellFormed, []Event{claim("a", "", together, sized(1, 1, 2), waits), claim("a", "x", together, sized(1, 1, 2), waits)}},
+		{"together and grown since the bind", "", []Event{claim("a", "", together, waits), claim("a", "x", together, sized(2, 2, 2), waits)}},
 		{"a count of losses that falls", WellFormed, []Event{claim("a", "", replicaLost), claim("a", "", in(atoll.ClaimFailed, ""))}},
 		{"an ended Claim that holds", WellFormed, []Event{claim("a", "x", in(atoll.ClaimExpired, ""))}},
 		{"an ended Claim that goes on", WellFormed, []Event{claim("a", "", in(atoll.ClaimExpired, "")), claim("a", "x")}},

@@ -80,8 +80,7 @@ func TestOnlyAShortClaimBehindAShortOneGivesWay(t *testing.T) {
 }
 
 func TestAtRestNoClaimIsDeadlockedOrPassedOver(t *testing.T) {
-	waits, open := in(atoll.ClaimPending, atoll.ReasonPoolExhausted), memberIs(member, "")
-	together := func(e *Event) { e.Claim.Spec.Together = true }
+	open := memberIs(member, "")
 	unplaced := func(e *Event) { e.Pool.Status.DesiredReplicas, e.Pool.Status.UnplacedReplicas = 1, 1 }
 	held := []Event{pod("x", "a"), pod("y", "b"), claim("a", "x", sized(1, 1, 2), waits)}
 	try(t, func(events []Event) []Violation { return End(events).Unrest() }, []example{

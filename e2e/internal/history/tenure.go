@@ -122,6 +122,17 @@ func (c *claimTrack) checkLosses(e *Event, old *atoll.Claim, v *violations) {
 	}
 }
 
+// least returns the smallest size that the Claim has had up to a generation. A member may have bound it whole at that size.
+func (c *claimTrack) least(upTo int64) int {
+	least := c.sizes[upTo]
+	for generation, size := range c.sizes {
+		if generation < upTo {
+			least = min(least, size)
+		}
+	}
+	return least
+}
+
 func (c *claimTrack) checkForm(e *Event, old *atoll.Claim, v *violations) {
 	status := &e.Claim.Status
 	broken := func(is bool, what string) {
@@ -138,7 +149,7 @@ func (c *claimTrack) checkForm(e *Event, old *atoll.Claim, v *violations) {
 	if size, known := c.sizes[status.ObservedGeneration]; known {
 		broken(held > size, "it shows more than it asked for")
 		broken(status.Phase == atoll.ClaimBound && held+len(status.Completed) < size, "it is Bound and short")
-		broken(e.Claim.Spec.Together && !e.Relisted && len(old.Status.Replicas) == 0 && held > 0 && held+len(status.Completed) < size,
+		broken(e.Claim.Spec.Together && !e.Relisted && len(old.Status.Replicas) == 0 && held > 0 && held+len(status.Completed) < c.least(status.ObservedGeneration),
 			"it is together and was bound in part")
 	}
 	for _, r := range status.Replicas {
