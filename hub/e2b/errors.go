@@ -34,7 +34,9 @@ func notServed(format string, args ...any) error {
 // statusGone is how the SDKs learn that a sandbox has ended. Nothing that may pass is given this status.
 const statusGone = http.StatusBadGateway
 
+// An agent says NotHeld when it knows of a sandbox's end before the gateway does.
 var statusOfReason = map[wire.Reason]int{
+	wire.NotHeld:  statusGone,
 	wire.NotFound: statusGone, wire.Released: statusGone, wire.Ended: statusGone, wire.Expired: statusGone, wire.Preempted: statusGone, wire.Lost: statusGone,
 	wire.Failed: http.StatusInternalServerError, wire.Cut: http.StatusServiceUnavailable, wire.NotBound: http.StatusServiceUnavailable,
 }
