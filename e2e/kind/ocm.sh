@@ -42,7 +42,10 @@ with_clusteradm() {
 chart() {
   local component flags=()
   for component in $3; do flags+=(--set "images.overrides.${component}Image=$image"); done
-  on "$1" "$helm" install "$2" "$OCM_CHARTS/$2" --namespace open-cluster-management --create-namespace --set replicaCount=1 "${flags[@]}" "${@:4}"
+  # Helm would install the CRD too, but it does not wait until discovery lists it.
+  on "$1" "$kubectl" apply --server-side --filename "$OCM_CHARTS/$2/crds"
+  await "the CRD of OCM's chart $2" discovered "$1" operator.open-cluster-management.io
+  on "$1" "$helm" install "$2" "$OCM_CHARTS/$2" --namespace open-cluster-management --create-namespace --skip-crds --set replicaCount=1 "${flags[@]}" "${@:4}"
 }
 
 write_bootstrap_kubeconfig() {
@@ -78,6 +81,8 @@ with_charts() {
 
 # Unlike `kubectl wait`, this also waits for a kind whose CRD does not exist yet.
 found() { [ -n "$(on hub "$kubectl" get "$@" --output name 2>/dev/null)" ]; }
+
+discovered() { [ -n "$(on "$1" "$kubectl" api-resources --api-group "$2" --output name 2>/dev/null)" ]; }
 
 await() {
   local deadline=$((SECONDS + 600))
