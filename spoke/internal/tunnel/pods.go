@@ -2,34 +2,24 @@ package tunnel
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/moby/spdystream"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/streaming/pkg/httpstream"
-	"k8s.io/streaming/pkg/httpstream/spdy"
 
 	"github.com/atoll-dev/atoll/pkg/wire"
 )
 
-const (
-	// pingEvery keeps a quiet stream from being dropped by a load balancer before the member's API server.
-	pingEvery = 20 * time.Second
-	// maxStatus bounds what is read of an error from the member.
-	maxStatus = 16 << 10
-)
+// maxStatus bounds what is read of an error from the member.
+const maxStatus = 16 << 10
 
 // Pods reaches into a member's pods.
 type Pods struct {
@@ -37,6 +27,8 @@ type Pods struct {
 	transport http.RoundTripper
 	// dial says that ports are reached by the pod's address, and not through the API server.
 	dial bool
+	// pingAfter is how long a stream may be quiet, so that no load balancer before the API server drops it.
+	pingAfter time.Duration
 }
 
 // NewPods returns the Pods of the member that a configuration reaches.
@@ -49,7 +41,7 @@ func NewPods(config *rest.Config, dial bool) (*Pods, error) {
 		return nil, err
 	}
 	transport, err := rest.TransportFor(config)
-	return &Pods{server: server, transport: transport, dial: dial}, err
+	return &Pods{server: server, transport: transport, dial: dial, pingAfter: 20 * time.Second}, err
 }
 
 func (p *Pods) logs(ctx context.Context, pod *corev1.Pod, container string, r *wire.Request) (wire.Work, error) {
@@ -97,62 +89,4 @@ func (p *Pods) call(ctx context.Context, method string, pod *corev1.Pod, subreso
 		status.Message += "; the member's administrator must give the agent the role atoll-agent-gateway"
 	}
 	return nil, wire.Errorf(wire.Failed, "the member refuses: %s", status.Message)
-}
-
-// upgraded is a connection to a kubelet, through the API server.
-type upgraded struct {
-	// Conn is the socket, and body what is read and written.
-	net.Conn
-	body io.ReadWriter
-	// ended is closed when the connection ends, before SPDY ends its streams as if they were whole.
-	ended <-chan bool
-}
-
-func (u *upgraded) Write(p []byte) (int, error) { return u.body.Write(p) }
-func (u *upgraded) Read(p []byte) (int, error)  { return u.body.Read(p) }
-
-// upgrade opens a SPDY connection to a pod, with a stream for each set of headers. All of it ends with ctx.
-//
-// client-go's executors are not used. Over WebSocket as over SPDY, they report success for a command whose kubelet went
-// away without giving an exit code.
-func (p *Pods) upgrade(ctx context.Context, pod *corev1.Pod, subresource, protocol string, query url.Values, headers ...http.Header) (*upgraded, []*spdystream.Stream, error) {
-	conn := &upgraded{}
-	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { conn.Conn = info.Conn }})
-	body, err := p.call(traced, http.MethodPost, pod, subresource, query, http.Header{
-		httpstream.HeaderConnection: {httpstream.HeaderUpgrade}, httpstream.HeaderUpgrade: {spdy.HeaderSpdy31}, httpstream.HeaderProtocolVersion: {protocol},
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	var ok bool
-	if conn.body, ok = body.(io.ReadWriter); !ok {
-		return nil, nil, wire.Errorf(wire.Failed, "the member's API server did not upgrade the connection: let any proxy before it pass SPDY")
-	}
-	if secured, ok := conn.Conn.(*tls.Conn); ok {
-		conn.Conn = secured.NetConn()
-	}
-	session, err := spdy.NewClientConnectionWithPings(conn, pingEvery)
-	if err != nil {
-		return nil, nil, err
-	}
-	conn.ended = session.CloseChan()
-	context.AfterFunc(ctx, func() { _, _ = conn.Close(), session.Close() })
-	streams := make([]*spdystream.Stream, len(headers))
-	for i, header := range headers {
-		stream, err := session.CreateStream(header)
-		if streams[i], _ = stream.(*spdystream.Stream); streams[i] == nil {
-			return nil, nil, fmt.Errorf("open a stream to pod %s: %w", pod.Name, err)
-		}
-	}
-	return conn, streams, nil
-}
-
-// collect reads an error stream beside the others, since one that is not read would hold them up.
-func collect(stream io.Reader) <-chan []byte {
-	done := make(chan []byte, 1)
-	go func() {
-		text, _ := io.ReadAll(io.LimitReader(stream, maxStatus))
-		done <- text
-	}()
-	return done
 }
