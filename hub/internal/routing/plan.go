@@ -188,6 +188,10 @@ func (r *router) route(c *hubClaim) {
 			if rt.ask = min(rt.ask, need); c.Short.Reason == atoll.ReasonUnsatisfiable || len(rt.granted) == 0 && !rt.share.selectable() {
 				rt.ask = 0
 			}
+			// A route that only counts what has completed would tie the Claim to a Pool that is gone.
+			if c.Short.Reason == atoll.ReasonPoolNotFound && len(rt.granted)+rt.ask == 0 {
+				rt.completed = 0
+			}
 			need -= rt.ask
 		}
 		return

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -17,6 +18,7 @@ import (
 
 // scene is one Claim on a Pool of twelve that cannot grow, over members a, b and c with four replicas each.
 type scene struct {
+	pool   types.UID
 	claim  *atoll.Claim
 	routes []*work.ClaimRoute
 	shards map[string]*work.PoolShard
@@ -34,6 +36,7 @@ var members = []string{"a", "b", "c"}
 
 func newScene(replicas int32, idle ...work.Count) *scene {
 	s := &scene{
+		pool:   "pool",
 		claim:  &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Name: "claim", UID: "claim", Generation: 1}, Spec: atoll.ClaimSpec{Replicas: &replicas}},
 		shards: map[string]*work.PoolShard{}, health: map[string]liveness.Health{},
 		now: time.Unix(1000, 0),
@@ -51,7 +54,7 @@ func newScene(replicas int32, idle ...work.Count) *scene {
 func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 	t.Helper()
 	s.now, s.writes = s.now.Add(after), nil
-	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: "pool"}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
+	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: s.pool}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
 	snap := snapshot{pool: pool, claims: []*atoll.Claim{s.claim}, routes: s.routes, waits: s.waits, now: s.now}
 	for _, name := range members {
 		m := memberState{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]}
@@ -359,4 +362,16 @@ func TestATogetherClaimThatGrowsAsksTheMemberThatEvictsForIt(t *testing.T) {
 	s.pass(t, 0, "Pending Preempting lost=0")
 	s.claim.Spec.Replicas, s.claim.Generation = new(int32(4)), 2
 	s.pass(t, time.Second, "Pending Preempting lost=0", "ask b for 4, preempt=true")
+}
+
+func TestAClaimWhoseLastReplicaCompletesGoesOnToThePoolsSuccessor(t *testing.T) {
+	s := newScene(2, 2, 0, 0)
+	s.pass(t, 0, "ask a for 2, preempt=false")
+	s.answer("a", atoll.ReasonStarting, "a1")
+	s.pass(t, 0, "Pending Starting lost=0 a1")
+	s.pool, s.shards["b"].Spec.Pool.UID, s.shards["a"].Spec.Placement.Closed = "next", "next", true
+	s.answer("a", atoll.ReasonPoolExhausted)
+	s.routes[0].Status.Completed = []string{"a1"}
+	s.pass(t, time.Second, "Pending PoolNotFound lost=0", "withdraw a")
+	s.pass(t, time.Second, "Pending Starting lost=0", "ask b for 1, preempt=false")
 }
