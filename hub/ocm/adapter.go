@@ -141,7 +141,12 @@ const (
 	tendMember job = "member"
 	// sweep removes what a deleted Member's agent left in its namespace.
 	sweep job = "sweep"
+	// resweep does so again once the agent has lost its rights, since until then it makes anew what is missing.
+	resweep job = "resweep"
 )
+
+// lastWrite is how long an agent's write may still land after its binding has gone.
+const lastWrite = 5 * time.Second
 
 type request struct {
 	job  job
@@ -162,7 +167,7 @@ func run(ctx context.Context, informers cache.Cache, m *members) error {
 			again, err = m.gate.refresh(ctx, informers, func(name string) { requests.Add(request{tendMember, name}) })
 		case tendMember:
 			again, err = m.tend(ctx, r.name)
-		case sweep:
+		case sweep, resweep:
 			err = m.sweep(ctx, r.name)
 		}
 		if again > 0 {
@@ -205,6 +210,11 @@ func watches(informers cache.Cache) []source.TypedSource[request] {
 				if adopted(e.Object) {
 					q.Add(request{sweep, e.Object.Name})
 				}
+			},
+		}),
+		source.TypedKind(informers, &rbacv1.RoleBinding{}, handler.TypedFuncs[*rbacv1.RoleBinding, request]{
+			DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*rbacv1.RoleBinding], q queue) {
+				q.AddAfter(request{resweep, e.Object.Namespace}, lastWrite)
 			},
 		}),
 	}

@@ -277,8 +277,15 @@ func (w *world) deselect(t *testing.T) {
 	if !w.held(t, two) || !exists(t, w.hub, grant(two)) {
 		t.Error("the agent was let go before it had removed its pods")
 	}
+	// The grant outlasts the Member, so that the agent makes its Lease anew.
+	deploytest.Patch(t, w.hub, grant(two), `{"metadata": {"finalizers": ["example.com/slow"]}}`)
+	lease := &coordinationv1.Lease{ObjectMeta: named(two, work.AgentObjectName)}
+	check(t, w.hub.Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
+	first := lease.UID
 	check(t, w.Resume(t.Context(), two))
 	w.awaitPods(t, 4, 0)
+	eventually(t, "the agent has made a new Lease", func() bool { return exists(t, w.hub, lease) && lease.UID != first })
+	deploytest.Patch(t, w.hub, grant(two), `{"metadata": {"finalizers": null}}`)
 	w.awaitDetached(t, two)
 }
 

@@ -144,11 +144,13 @@ func (m *members) update(ctx context.Context, have, want *atoll.Member) error {
 	return control.Wrap(client.IgnoreNotFound(m.client.Patch(ctx, want, patch)), "copy the cluster's labels to the Member")
 }
 
-// sweep deletes a former member's Lease, since OCM leaves its namespace. The other objects there were deleted with the Member.
+// sweep deletes a former member's Lease and report, since OCM leaves its namespace.
 func (m *members) sweep(ctx context.Context, name string) error {
 	if err := m.client.Get(ctx, client.ObjectKey{Name: name}, &atoll.Member{}); !apierrors.IsNotFound(err) {
 		return control.Wrap(err, "read the Member")
 	}
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: work.AgentObjectName}}
-	return control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, lease)), "delete the agent's Lease")
+	own := metav1.ObjectMeta{Namespace: name, Name: work.AgentObjectName}
+	return errors.Join(
+		control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, &coordinationv1.Lease{ObjectMeta: own})), "delete the agent's Lease"),
+		control.Wrap(client.IgnoreNotFound(m.client.Delete(ctx, &work.MemberReport{ObjectMeta: own})), "delete the agent's report"))
 }
