@@ -124,8 +124,9 @@ func TestGatewayRefusesAllButTheHolder(t *testing.T) {
 		for _, gateway := range e.Local().Gateways() {
 			logs += e.Local().LogTail(gateway, 100_000) + "\n"
 		}
+		pod := s.held().Pods[0].Name
 		if !slices.ContainsFunc(strings.Split(logs, "\n"), func(line string) bool {
-			return mentionsAll(line, "Opened a stream", e.Namespace+":atoll-claim", `"claim":"job"`, s.held().Pods[0].Name) == nil
+			return mentionsAll(line, "Opened a stream", e.Namespace+":atoll-claim", `"claim":"job"`, pod) == nil
 		}) || strings.Contains(logs, holder) || strings.Contains(logs, "intruded") {
 			t.Error("the gateway's log must name each stream's user, Claim and pod, and no token or command")
 		}
