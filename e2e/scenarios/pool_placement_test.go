@@ -124,7 +124,7 @@ func onGPU(t *corev1.PodTemplateSpec) {
 	t.Spec.Tolerations = []corev1.Toleration{{Key: string(gpu), Operator: corev1.TolerationOpExists}}
 }
 
-func TestRoomDecidesWhereReplicasGo(t *testing.T) {
+func TestRealRoomDecidesWhereReplicasGo(t *testing.T) {
 	e := h.Exclusive(t)
 	addGPUNodes(e, e.Members[0], 1, "small")
 	addGPUNodes(e, e.Members[1], 3, "large")

@@ -137,7 +137,7 @@ func (c *recoveryCell) recovers(e *harness.Checked) {
 	e.Must(harness.Equal(podsEver(e, c.pool), 3+len(c.replaced())))
 }
 
-func TestEachPolicyReplacesJustItsPodsHoweverOneEnds(t *testing.T) {
+func TestRealEachPolicyReplacesJustItsPodsHoweverOneEnds(t *testing.T) {
 	env := harness.Exclusive(t)
 	member := env.Members[0]
 	failing, vanishing := addFatedNode(env, member, "node-not-ready"), addFatedNode(env, member, "node-deleted")

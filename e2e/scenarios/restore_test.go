@@ -11,7 +11,7 @@ import (
 )
 
 // After a restore, every object is older than the hub and the agents remember it, and nothing restarts them.
-func TestFleetGoesOnAfterTheHubsEtcdIsRestored(t *testing.T) {
+func TestRealFleetGoesOnAfterTheHubsEtcdIsRestored(t *testing.T) {
 	e := h.Exclusive(t)
 	local, m := e.Local(), e.Members[0]
 	e.CreatePool("old", 3, h.On(m))
