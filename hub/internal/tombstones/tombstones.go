@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -37,7 +38,10 @@ func decide(s snapshot, confirmed control.Facts) (cause string, doubts []control
 	case shard.DeletionTimestamp == nil && shard.Spec.Removes != "":
 		return "it stands for an orphan that is to be removed", nil
 	case s.member == nil || s.member.DeletionTimestamp != nil && !s.connected:
-		cause, doubts = "no agent will answer for its deleted Member", []control.Fact{control.FactOf[*atoll.Member](control.Key{Name: shard.Namespace}, string(shard.UID))}
+		cause, doubts = "no agent will answer for its deleted Member", []control.Fact{
+			control.FactOf[*atoll.Member](control.Key{Name: shard.Namespace}, string(shard.UID)),
+			control.FactOf[*coordinationv1.Lease](state.AgentKey(shard.Namespace), string(shard.UID)),
+		}
 	case shard.DeletionTimestamp == nil && (s.pool == nil || s.pool.UID != shard.Spec.Pool.UID):
 		cause, doubts = "its Pool is gone", []control.Fact{control.FactOf[*atoll.Pool](state.PoolKey(shard.Spec.Pool), string(shard.UID))}
 	}
