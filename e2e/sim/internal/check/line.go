@@ -144,10 +144,16 @@ func (c *Checker) couldUse(cl *claim, obj *atoll.Pool, from *share) bool {
 
 // canMove reports whether a replica that is held in one share could go to another, on an open member, if it were idle.
 func (c *Checker) canMove(obj *atoll.Pool, from, to *share) bool {
-	return c.Roomy && !obj.Spec.Failover.Disabled && hasAmpleNode(to.member) &&
+	return c.Roomy && !obj.Spec.Failover.Disabled && hasAmpleNode(to.member) && !c.hidesAdmission(to.member) &&
 		!slices.ContainsFunc(obj.Spec.Placement.Preferences, func(p atoll.Preference) bool {
 			return int(p.MinReplicas) >= held(from) && selects(p.Selector, from.Spec.MemberLabels)
 		})
+}
+
+// hidesAdmission reports whether a member's quota may have kept its agent from learning that pods can use its tainted nodes.
+func (c *Checker) hidesAdmission(m *cluster.Cluster) bool {
+	const longestDryRunDelay = 30 * time.Second
+	return m.Sandboxed && c.unheard(m.OverQuotaAt.Add(longestDryRunDelay))
 }
 
 // hasAmpleNode reports whether a member of a Roomy fleet can use one of the nodes that make it so, and not only small ones.

@@ -27,6 +27,8 @@ type Cluster struct {
 	Server *apiserver.Server
 	// Quota, unless it is negative, is the most pods that may exist.
 	Quota int
+	// OverQuotaAt is when the quota last refused a pod or a dry run.
+	OverQuotaAt time.Time
 	// Sandboxed taints every node, and has admission let each pod tolerate that. It must be set before there are nodes.
 	Sandboxed bool
 	// Rejecting has the kubelets reject the pods that they are given.
@@ -60,6 +62,7 @@ func (c *Cluster) admit(obj client.Object) error {
 	switch pod, ok := obj.(*corev1.Pod); {
 	case !ok:
 	case c.Quota >= 0 && len(c.Pods()) >= c.Quota:
+		c.OverQuotaAt = c.clock.Now()
 		return apierrors.NewForbidden(corev1.Resource("pods"), obj.GetName(), errors.New("exceeded quota: pods"))
 	case c.Sandboxed:
 		sandbox(pod)
