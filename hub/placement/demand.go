@@ -77,6 +77,11 @@ func (p *planner) findLimits() {
 	}
 }
 
+// canHold reports whether a Claim of a size is within a member's limits.
+func (c *candidate) canHold(size int32, together bool) bool {
+	return size <= c.limit && (!together || c.togetherLimit == 0 || size <= c.togetherLimit)
+}
+
 // waiters returns the Claims that the members report as waiting, and what waiting Claims hold.
 func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 	onHub := make(map[types.UID]*atoll.Claim, len(p.Waiting))
@@ -99,7 +104,7 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 			for _, w := range l.Waiters {
 				waiter := line.Claim{Position: w.Position, Member: i, Need: min(int32(w.Need), atoll.MaxClaimPods), Together: w.Together}
 				switch claim := onHub[w.UID]; {
-				case int32(w.Need+w.Held) > c.limit, w.Together && c.togetherLimit > 0 && int32(w.Need+w.Held) > c.togetherLimit:
+				case !c.canHold(int32(w.Need+w.Held), w.Together):
 					continue // The member has yet to hear that the Claim cannot wait there.
 				case w.Routed && claim == nil:
 					// The Claim's status does not say that it waits. It may have just taken what the member has, and gets no more.
@@ -120,19 +125,6 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 		}
 	}
 	return claims, holdings
-}
-
-// inTransit returns an entry for each member that a hub Claim has been moved to, and that has yet to answer.
-func (p *planner) inTransit(claim *atoll.Claim) (claims []line.Claim) {
-	for _, route := range claim.Status.Source.Routes {
-		if route.Seen != "" || route.Since == 1 || claim.Status.Source.UID != p.Pool.UID {
-			continue
-		}
-		if i := slices.IndexFunc(p.members, func(c candidate) bool { return c.Name == route.Member }); i >= 0 && p.members[i].Health.Connected {
-			claims = append(claims, line.Claim{Position: claimstatus.Position(claim), Member: i, InTransit: true})
-		}
-	}
-	return claims
 }
 
 // lacks returns what a hub Claim's routes ask for beyond what it holds. A route also counts the replicas that completed there.

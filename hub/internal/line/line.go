@@ -14,7 +14,8 @@
 //
 // The members' reports are of different moments, so a replica that seems free on another member may have been bound. A
 // cutoff that is in force therefore passes a Claim only once its own member is allowed all that it needs, and while it is
-// still routed there. One that is on its way to another member, and so may be in no list, is not passed at all.
+// still routed there. One that is on its way to another member, and so may be in no list, is not passed at all, and
+// neither is one behind it there.
 package line
 
 import (
@@ -50,7 +51,7 @@ type Claim struct {
 	Routable func(member int) bool
 	// Moving is set if it has been routed away from its member, wholly or in part, since that last reported.
 	Moving bool
-	// InTransit is set if it has been routed to its member, which has yet to answer. It only keeps cutoffs in force.
+	// InTransit is set if it has been routed to its member, which has yet to answer or to list it. It only keeps cutoffs in force.
 	InTransit bool
 	// Rest is set if it stands for all the Claims that its member has not listed, from this position on.
 	Rest bool
@@ -85,6 +86,8 @@ type walk struct {
 	lastServed []*work.Position
 	// taken is set for each member whose next free replica goes to a Claim that the walk has left short.
 	taken []bool
+	// awaiting is set for each member to which a Claim that the walk has passed is in transit.
+	awaiting []bool
 	// short holds the Claims that stay short, and served those that were listed and do not.
 	short, served map[types.UID]bool
 	// aside is what has been set aside for each Claim.
@@ -99,7 +102,7 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 	w := walk{
 		supply: newSupply(limit, members, func(m int) int32 { return members[m].Claimed }),
 		shares: make([]Share, len(members)), lastServed: make([]*work.Position, len(members)), taken: make([]bool, len(members)),
-		short: map[types.UID]bool{}, served: map[types.UID]bool{}, aside: map[types.UID]int32{},
+		short: map[types.UID]bool{}, served: map[types.UID]bool{}, aside: map[types.UID]int32{}, awaiting: make([]bool, len(members)),
 	}
 	claims = slices.SortedStableFunc(slices.Values(claims), func(a, b Claim) int { return a.Compare(b.Position) })
 	contested := w.contested(claims)
@@ -112,7 +115,7 @@ func Serve(limit int32, members []Member, claims []Claim, holdings []Holding) []
 			break
 		}
 		if claims[i].InTransit {
-			w.unsure = append(w.unsure, &claims[i])
+			w.unsure, w.awaiting[claims[i].Member] = append(w.unsure, &claims[i]), true
 		} else {
 			w.serve(&claims[i])
 		}
@@ -165,7 +168,7 @@ func (w *walk) serve(c *Claim) {
 	take(c.Member, own.Reach, !c.Together)
 	elsewhere(func(m Member) int32 { return m.Reach })
 	if need == 0 {
-		if w.served[c.UID] = true; c.Moving || floor+c.Need > min(own.Allowed, w.floors[c.Member]) {
+		if w.served[c.UID] = true; c.Moving || w.awaiting[c.Member] || floor+c.Need > min(own.Allowed, w.floors[c.Member]) {
 			w.unsure = append(w.unsure, c)
 		}
 		return

@@ -63,6 +63,10 @@ func TestServe(t *testing.T) {
 			limit: 1, members: []Member{cutOff(roomy(0, 1), "a"), roomy(0, 0)},
 			claims: []Claim{{Position: at("a"), InTransit: true}, local("b", 0, 1)}, want: []string{"1 <=a", "0"},
 		},
+		"nor one that will be behind it there": {
+			limit: 2, members: []Member{cutOff(roomy(0, 1), "b"), {Target: 1, Reach: 99, Allowed: 1}},
+			claims: []Claim{{Position: at("a"), Member: 1, InTransit: true}, local("b", 1, 1), local("c", 0, 1)}, want: []string{"1 <=b", "1"},
+		},
 		"nobody waits": {limit: 4, members: []Member{roomy(1, 2), roomy(0, 2)}, want: []string{"1", "0"}},
 		"the Pool grows where a Claim waits": {
 			limit: 9, members: []Member{roomy(2, 2), roomy(0, 2)}, claims: []Claim{onHub("a", 0, 3)}, want: []string{"5", "0"},
