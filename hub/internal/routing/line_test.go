@@ -25,6 +25,7 @@ func TestAWaitingClaimMovesOnlyToAReplicaThatIsNotKeptForOneAhead(t *testing.T) 
 		"a Claim on that member is behind": {waits(behind), true},
 		"the cutoff is ahead":              {func(s *work.PoolShard) { s.Spec.Allowance.Cutoff = &ahead }, false},
 		"the cutoff is behind":             {func(s *work.PoolShard) { s.Spec.Allowance.Cutoff = &behind }, true},
+		"its line counts the bind already": {func(s *work.PoolShard) { s.Status.Line = &work.Line{Claimed: 4} }, false},
 		"the replica is moving away":       {func(s *work.PoolShard) { s.Spec.Allowance.Replicas, s.Spec.Placement.Target = 3, 3 }, false},
 	} {
 		t.Run(name, func(t *testing.T) {

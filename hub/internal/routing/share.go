@@ -70,13 +70,14 @@ func (s *share) selectable() bool {
 	return !spec.Cordon && spec.Drain != atoll.DrainIdle && spec.Drain != atoll.DrainForce
 }
 
-// estimate works out the supply. The share's status may not show the latest routes yet, so they are deducted.
+// estimate works out the supply. The share's status may not show the latest routes or binds yet, so they are deducted.
 func (s *share) estimate() {
 	status := &s.shard.Status
 	taken := max(0, s.asked-int(status.Routed))
 	if line := status.Line; line == nil {
 		taken += int(status.WaitingLocal)
 	} else {
+		taken = max(taken, int(line.Claimed-status.Claimed))
 		s.local = slices.DeleteFunc(slices.Clone(line.Waiters), func(w work.Waiter) bool { return w.Routed })
 		// The first in its line takes a replica the moment that it is idle, whoever else could have asked for it.
 		s.refused = s.refused || len(s.local) > 0 && s.local[0] == line.Waiters[0] && !s.local[0].Together && s.shard.Spec.Allowance.Serves(s.local[0].Position)
