@@ -100,11 +100,18 @@ func (c *Checker) noteStandIn(f *floor, removed *replica) {
 	}
 }
 
-// unclaim records that a Pool has one claimed replica less.
-func (p *pool) unclaim() {
-	if f := p.floor; f != nil {
-		f.claimed = max(0, f.claimed-1)
-		f.resize(&p.spec)
+// unclaim records that a Pool has up to n claimed replicas less. The hub may hear that before it hears of a new spec.
+func (c *Checker) unclaim(p *pool, n int) {
+	f := p.floor
+	if f == nil {
+		return
+	}
+	f.claimed = max(0, f.claimed-n)
+	f.resize(&p.spec)
+	for i := range p.former {
+		if former := &p.former[i]; c.unheard(former.until) {
+			f.resize(&former.PoolSpec)
+		}
 	}
 }
 
@@ -142,8 +149,7 @@ func (c *Checker) spendAbandoned(m *cluster.Cluster) {
 		if p.floor == nil || !c.abandoned(m.Name, p) {
 			continue
 		}
-		p.floor.claimed = 0
-		p.floor.resize(&p.spec)
+		c.unclaim(p, p.floor.claimed)
 		for _, pod := range m.Pods() {
 			if r := c.replicas[idOf(m, pod)]; r.pool == id && pod.DeletionTimestamp == nil {
 				c.spend(r)

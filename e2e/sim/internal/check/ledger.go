@@ -96,7 +96,7 @@ func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 	case was != work.Held || s.state == work.Held:
 		return nil
 	}
-	c.pools[s.replica.pool].unclaim()
+	c.unclaim(c.pools[s.replica.pool], 1)
 	if s.state != work.Cleaning || c.believed(s.replica.harm) {
 		c.spend(s.replica)
 	}
@@ -109,7 +109,7 @@ func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 // onDrop lowers the floor by a replica that its holder has used up, or that a former leader removes on an old order.
 func (c *Checker) onDrop(s *serial, onOldOrder bool) {
 	if s.state == work.Held {
-		c.pools[s.replica.pool].unclaim()
+		c.unclaim(c.pools[s.replica.pool], 1)
 	}
 	if s.replica != nil && (s.state == work.Held || s.state == work.Released || onOldOrder) {
 		c.spend(s.replica)

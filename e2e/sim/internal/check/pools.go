@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
@@ -16,10 +17,17 @@ type poolID struct{ namespace, name string }
 type pool struct {
 	spec         atoll.PoolSpec
 	everSelected map[string]bool
+	// former holds the specs that it had before.
+	former []formerSpec
 	// homeless is while no member is open to it.
 	homeless period
 	// floor is set from when the fleet has converged until the Pool is deleted.
 	floor *floor
+}
+
+type formerSpec struct {
+	atoll.PoolSpec
+	until time.Time
 }
 
 // limitOf returns the most replicas that a Pool may have.
@@ -50,6 +58,9 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 	}
 	if change.Old != nil && limitOf(is) < limitOf(was) {
 		c.formerLimits[obj.UID] = append(c.formerLimits[obj.UID], &formerLimit{limit: limitOf(was), generation: obj.Generation, lowered: c.now()})
+	}
+	if change.Old != nil {
+		p.former = append(p.former, formerSpec{p.spec, c.now()})
 	}
 	p.spec, c.rearranged = obj.Spec, c.now()
 	c.survey()
