@@ -157,12 +157,15 @@ func (s *Store) shut() {
 	}
 }
 
-// fail records a failed call. The first is retried at once. The caller holds mu.
+// fail records a failed call. The first after a quiet time is retried at once. The caller holds mu.
 func (s *Store) fail(err error) {
 	s.shut()
-	s.failure, s.retryAt = err, time.Time{}
-	if s.failures > 0 {
-		s.retryAt = s.env.Clock.Now().Add(min(maxRetry, 10*time.Millisecond<<min(s.failures, 10)))
+	now := s.env.Clock.Now()
+	if now.Sub(s.retryAt) > maxRetry {
+		s.failures = 0
+	}
+	if s.failure, s.retryAt = err, now; s.failures > 0 {
+		s.retryAt = now.Add(min(maxRetry, 10*time.Millisecond<<min(s.failures, 10)))
 	}
 	s.failures++
 }
