@@ -22,7 +22,13 @@ func TestMemberOverQuotaGivesUpTheRestAndIsTriedAgain(t *testing.T) {
 	e.WaitSpread("web", 5, 1)
 	waitShareReason(e, "web", limited, atoll.ReasonQuotaExceeded, "raise")
 	// Until the member has given up the refused replicas, it would create their pods as soon as the quota goes.
-	e.WaitPool("web", "to have only the replicas that run", func(p *atoll.Pool) error { return h.Equal(p.Status.Replicas, 6) })
+	e.Eventually("the member to keep only the replica that runs", func() error {
+		kept := map[string][]int32{}
+		for _, shard := range e.Shards("web") {
+			kept[shard.Namespace] = []int32{shard.Spec.Replicas, int32(shard.Status.Replicas)}
+		}
+		return h.Equal(kept[limited.Name], []int32{1, 1})
+	})
 
 	history := recordPool(e, "web")
 	e.Must(limited.Delete(e.Ctx, &corev1.ResourceQuota{ObjectMeta: e.Meta("pods")}))
