@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -153,6 +154,16 @@ func (c *hubClaim) yield() {
 		c.Loss, c.dropped = claimstatus.NewLoss(atoll.ReasonPreempted, fmt.Sprintf("its replicas on %s were %s", rt.Member, claimstatus.Yielded)), true
 		return true
 	})
+}
+
+// clone returns a copy whose routes can be changed.
+func (c *hubClaim) clone() *hubClaim {
+	other := *c
+	other.routes = make([]*route, len(c.routes))
+	for i, rt := range c.routes {
+		other.routes[i] = ptr.To(*rt)
+	}
+	return &other
 }
 
 // routeOn returns the Claim's route on a member, or nil.

@@ -65,3 +65,20 @@ func TestAClaimDoesNotMoveForAReplicaThatAWaitingLocalClaimIsAboutToTake(t *test
 	b.Available, b.Claimed, b.Line = 1, 3, &work.Line{Waiters: []work.Waiter{{Need: 1}}}
 	s.pass(t, time.Second)
 }
+
+func TestAClaimThatHasJustMovedKeepsItsTurnForAnIdleReplica(t *testing.T) {
+	s := newScene(1, 0, 3, 2)
+	s.pass(t, 0, "ask b for 1, preempt=false")
+	s.answer("b", atoll.ReasonPoolExhausted)
+	s.pass(t, 0, "Pending Starting lost=0", "ask c for 1, preempt=false", "withdraw b")
+	s.answer("c", atoll.ReasonPoolExhausted)
+	s.shards["b"].Status, s.shards["c"].Status = work.PoolShardStatus{Claimed: 3, Available: 1}, work.PoolShardStatus{Claimed: 4}
+
+	later := &atoll.Claim{}
+	later.Name, later.UID, later.Generation, later.Spec.Priority = "later", "later", 1, -1
+	s.others = []*atoll.Claim{later}
+	// The later Claim is given a place in line, and not the idle replica on b.
+	s.shards["a"].Spec.Placement.Weight = 10
+	s.pass(t, 0, "Pending PoolExhausted lost=0", "ask a for 1, preempt=false")
+	s.pass(t, rest, "Pending Starting lost=0", "ask b for 1, preempt=false", "withdraw c")
+}

@@ -196,11 +196,9 @@ func (r *router) route(c *hubClaim) {
 		}
 		return
 	case asked == need && r.resting(c.UID):
-		for _, rt := range c.routes {
-			if evicting = evicting || rt.preempt && rt.ask > 0; rt.answered {
-				rt.share.take(rt.ask)
-			}
-		}
+		// Its routes stay as they are, but what it would move for is not offered to the Claims behind it.
+		r.choose(c.clone(), need)
+		evicting = slices.ContainsFunc(c.routes, func(rt *route) bool { return rt.preempt && rt.ask > 0 })
 	default:
 		before := c.asks()
 		if evicting = r.choose(c, need); !evicting {

@@ -18,8 +18,10 @@ import (
 
 // scene is one Claim on a Pool of twelve that cannot grow, over members a, b and c with four replicas each.
 type scene struct {
-	pool   types.UID
-	claim  *atoll.Claim
+	pool  types.UID
+	claim *atoll.Claim
+	// others are further Claims, for a test of the order.
+	others []*atoll.Claim
 	routes []*work.ClaimRoute
 	shards map[string]*work.PoolShard
 	health map[string]liveness.Health
@@ -55,7 +57,7 @@ func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 	t.Helper()
 	s.now, s.writes = s.now.Add(after), nil
 	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: s.pool}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
-	snap := snapshot{pool: pool, claims: []*atoll.Claim{s.claim}, routes: s.routes, waits: s.waits, now: s.now}
+	snap := snapshot{pool: pool, claims: append([]*atoll.Claim{s.claim}, s.others...), routes: s.routes, waits: s.waits, now: s.now}
 	for _, name := range members {
 		m := memberState{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]}
 		if s.answering {
@@ -75,8 +77,7 @@ func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 
 func (s *scene) apply(a action) {
 	if a.status != nil {
-		s.claim = s.claim.DeepCopy()
-		s.claim.Status = *a.status
+		a.claim.Status = *a.status
 		shown := ""
 		for _, r := range a.status.Replicas {
 			shown += " " + r.Name
