@@ -187,6 +187,13 @@ func (d *division) retain() {
 		// What a rollout has made unavailable counts too, or it would take as many again from the smaller share.
 		return min(excess(c), max(0, c.working()+c.order.Budget.Unavailable-c.target))
 	}
+	// A share that has no idle replica working has nothing for a rollout to take.
+	useful := func(c *candidate) int32 {
+		if c.working() <= c.claimed {
+			return 0
+		}
+		return sound(c)
+	}
 	unknown := func(c *candidate) int32 {
 		if c.stance == failed || !c.observed() {
 			return excess(c)
@@ -202,7 +209,7 @@ func (d *division) retain() {
 	for i := range d.members {
 		d.members[i].replicas = d.members[i].target
 	}
-	for _, more := range []func(*candidate) int32{sound, unknown, stuck} {
+	for _, more := range []func(*candidate) int32{useful, sound, unknown, stuck} {
 		if missing <= 0 || d.sum(more) == 0 {
 			continue
 		}

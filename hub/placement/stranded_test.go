@@ -1,6 +1,7 @@
 package placement_test
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -58,6 +59,24 @@ func TestReplicaThatWorksIsKeptRatherThanOneThatMayNotExist(t *testing.T) {
 		}
 		if len(plan.Write) != 2 {
 			t.Errorf("%d shares were written, want 2", len(plan.Write))
+		}
+	}
+}
+
+func TestReplicaThatWorksIsKeptRatherThanOneThatARolloutHasTakenDown(t *testing.T) {
+	for _, working := range []int{0, 1} {
+		plan := planForStrandedShare(atoll.Failover{}, func(first, second *work.PoolShard) {
+			for i, shard := range []*work.PoolShard{first, second} {
+				shard.Spec.Replicas, shard.Spec.Placement.Target = 1, 0
+				if shard.Status.Obstacle = (&work.Obstacle{Ceiling: ptr.To[work.Count](0)}); i == working {
+					shard.Name, shard.Status.Ready = "working", 1
+				} else {
+					shard.Spec.Budget.Unavailable = 1
+				}
+			}
+		})
+		if !slices.ContainsFunc(plan.Write, func(s *work.PoolShard) bool { return s.Name == "working" && s.Spec.Replicas == 1 }) {
+			t.Errorf("share %d is not ordered to keep the replica that works", working)
 		}
 	}
 }
