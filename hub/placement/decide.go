@@ -99,7 +99,8 @@ func (p *planner) assign() {
 func (p *planner) order() {
 	steps := p.roll()
 	claimed, kept := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum(p.kept)
-	nowhere := p.sum(target) < p.size && !slices.ContainsFunc(p.members, func(c candidate) bool { return c.stance == open })
+	// A member that only lacks a valid template can take replicas as soon as the Pool is corrected.
+	nowhere := p.sum(target) < p.size && p.first(func(c *candidate) bool { return c.stance == open || c.reason == atoll.ReasonInvalidTemplate }) == nil
 	common := commonOrder(p.Pool)
 
 	for i := range p.members {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -31,6 +32,21 @@ func TestADeletedMemberWaitsForRoomOnAnotherButNotForEver(t *testing.T) {
 	f.Members[1].DeletionTimestamp = &metav1.Time{Time: f.Now}
 	f.settle()
 	f.expect(t, "with no other member", []int32{0, 0}, []int32{0, 0})
+}
+
+func TestADeletedMemberWaitsForATemplateToBeCorrected(t *testing.T) {
+	f := newFleet(2, 2, 2)
+	f.Members[1].Health.Connected = false
+	f.settle()
+	valid := f.Pool.Spec.Template
+	f.Pool.Spec.Template = &runtime.RawExtension{Raw: []byte(`{"spek":{}}`)}
+	f.Pool.Spec.Overrides = []atoll.Override{{Patch: runtime.RawExtension{Raw: []byte(`{}`)}}}
+	f.Members[1].Health.Connected, f.Members[0].DeletionTimestamp = true, &metav1.Time{Time: f.Now}
+	f.settle()
+	f.expect(t, "while the other member has no template", []int32{0, 0}, []int32{2, 0})
+	f.Pool.Spec.Template = valid
+	f.settle()
+	f.expect(t, "once it has", []int32{0, 2}, []int32{0, 2})
 }
 
 func TestAShareEndsOnlyOnceItsMemberHasReportedItEmpty(t *testing.T) {
