@@ -60,7 +60,7 @@ func expectNoMoveWhilePodsStop(e *h.Env, replicas int, changes ...func(*corev1.P
 	e.T.Helper()
 	full, overflow := e.Members[0], e.Members[1]
 	const stop = 15 * time.Second
-	e.CreatePool("web", int32(replicas), h.On(full, overflow), preferring(e, atoll.Preference{}, atoll.Preference{Tier: 1}), h.Pod(append(changes, h.StoppingIn(stop))...))
+	e.CreatePool("web", int32(replicas), h.On(full, overflow), preferring(e, atoll.Preference{}, atoll.Preference{Tier: 1}), h.Pod(slices.Insert(changes, 0, h.StoppingIn(stop))...))
 	e.WaitSpread("web", replicas, 0)
 	claim := e.Bind(e.Hub, "web", "web", int32(replicas))
 	history, released := recordPool(e, "web"), time.Now()
@@ -80,6 +80,13 @@ func TestRealReplacementsWaitForPodsThatAreStopping(t *testing.T) {
 		e := h.Shared(t)
 		e.Local()
 		expectNoMoveWhilePodsStop(e, len(e.Nodes(e.Members[0])), onePerNode("web"))
+	})
+	t.Run("for a kubelet that outlasts their grace period", func(t *testing.T) {
+		e := h.Shared(t)
+		e.Local()
+		expectNoMoveWhilePodsStop(e, len(e.Nodes(e.Members[0])), onePerNode("web"), func(t *corev1.PodTemplateSpec) {
+			t.Spec.TerminationGracePeriodSeconds = new(int64(1))
+		})
 	})
 	t.Run("for their quota", func(t *testing.T) {
 		e := h.Shared(t)

@@ -13,8 +13,12 @@ import (
 // A pod that is stopping keeps its room and its quota, and a replica that waits for those does not lack them. Each replica
 // whose pods are stopping excuses one that waits, so that a share in steady use still gives up those that can never fit.
 
-// excuse sets from when the patience with each waiting replica runs: the end of the grace periods while it is excused,
-// and afterwards the moment when that ended.
+// windUp is how long after its grace period a pod may still be stopping. The kubelet only then kills its containers, and
+// goes on to take down its network and its volumes.
+const windUp = 30 * time.Second
+
+// excuse sets from when the patience with each waiting replica runs: the time by which the pods will have stopped while it
+// is excused, and afterwards the moment when that ended.
 func (p *plan) excuse() {
 	now, stopping, until := p.world.Now, 0, time.Time{}
 	for _, pods := range p.world.Pods {
@@ -47,7 +51,7 @@ func (p *plan) excuse() {
 
 func waitsForNode(p replica.Pod) bool { return p.State == replica.Starting && !p.Scheduled() }
 
-// stopsBy returns the end of a pod's grace period, if it is stopping on a node that can be used afterwards.
+// stopsBy returns when a pod should be gone, if it is stopping on a node that can be used afterwards.
 func (p *plan) stopsBy(pod *corev1.Pod) time.Time {
 	if replica.Live(pod) || replica.Ended(pod) {
 		return time.Time{}
@@ -55,5 +59,5 @@ func (p *plan) stopsBy(pod *corev1.Pod) time.Time {
 	if node := p.world.Nodes[pod.Spec.NodeName]; !node.Ready || node.Cordoned {
 		return time.Time{}
 	}
-	return pod.DeletionTimestamp.Time
+	return pod.DeletionTimestamp.Add(windUp)
 }

@@ -183,8 +183,11 @@ func TestAPass(t *testing.T) {
 			then: func(s *snapshot) { s.memory.excused = map[int64]time.Time{2: rt.Now.Add(-30 * time.Second)} },
 			want: result{Ready: 2, Available: 2},
 		},
-		"though a pod past its grace period excuses nothing": {
-			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, -time.Second) },
+		"nor while the kubelet takes down a pod whose grace period is over": {
+			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, -20*time.Second) }, want: result{Ready: 2, Available: 2},
+		},
+		"though a pod that is long overdue excuses nothing": {
+			given: func(s *rt.Share) { stuckFor(time.Minute)(s); stopping(s, -31*time.Second) },
 			want:  result{Ready: 2, Available: 2, Obstacle: atoll.ReasonUnschedulable, Ceiling: 2},
 		},
 		"and one pod excuses one replica": {

@@ -86,7 +86,7 @@ func (c *Cluster) observe(change apiserver.Change) {
 		case change.Removed || finished(obj) && obj.DeletionTimestamp == nil || obj.Spec.NodeName == "":
 			c.scheduleSoon()
 		case obj.DeletionTimestamp != nil && change.Old.GetDeletionTimestamp() == nil:
-			c.syncAfter(c.dice.Delay(100*time.Millisecond, 30*time.Second), obj)
+			c.syncAfter(c.dice.Delay(100*time.Millisecond, 45*time.Second), obj) // A kubelet can take longer than the grace period.
 		}
 	}
 }
