@@ -33,7 +33,7 @@ test: fleet-programs ## Run the unit, property and multi-cluster tests
 	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
 
 .PHONY: test-real
-test-real: fleet-programs ## Run the scenarios of pods that end or are slow, room, admission, autoscalers and accidents
+test-real: fleet-programs ## Run the scenarios of pods that end or are slow, room, admission, autoscalers, accidents, delivery and limits
 	ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=20m -run '^TestReal[A-Z]' $(TESTFLAGS) ./e2e/scenarios
 
 e2e/sdk/node_modules: e2e/sdk/package-lock.json

@@ -1,6 +1,7 @@
 package deploy_test
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -38,7 +39,7 @@ func TestAPI(t *testing.T) {
 	t.Run("the examples apply and show every field", func(t *testing.T) { testExamples(t, c) })
 	t.Run("the server's defaults are the getters'", func(t *testing.T) { testDefaults(t, c) })
 	t.Run("bad input is refused with the field named", func(t *testing.T) { testBadInput(t, c) })
-	t.Run("a Claim changes only in size and life", func(t *testing.T) { testClaimChanges(t, c) })
+	t.Run("a Claim changes only in size, life and data", func(t *testing.T) { testClaimChanges(t, c) })
 	t.Run("what is accepted can be written back", func(t *testing.T) { testRoundTrip(t, c) })
 }
 
@@ -57,12 +58,14 @@ func testExamples(t *testing.T, c client.Client) {
 	for _, path := range must(filepath.Glob("examples/*.yaml")) {
 		text := must(os.ReadFile(path))
 		all += string(text)
-		u := &unstructured.Unstructured{}
-		if err := u.UnmarshalJSON(must(yaml.YAMLToJSON(text))); err != nil {
-			t.Fatalf("%s: %v", path, err)
-		}
-		if err := c.Create(t.Context(), u, client.DryRunAll); err != nil {
-			t.Errorf("%s: %v", path, err)
+		for document := range bytes.SplitSeq(text, []byte("\n---\n")) {
+			u := &unstructured.Unstructured{}
+			if err := u.UnmarshalJSON(must(yaml.YAMLToJSON(document))); err != nil {
+				t.Fatalf("%s: %v", path, err)
+			}
+			if err := c.Create(t.Context(), u, client.DryRunAll); err != nil {
+				t.Errorf("%s: %v", path, err)
+			}
 		}
 	}
 	fields := sets.New[string]()
@@ -176,8 +179,15 @@ func testBadInput(t *testing.T, c client.Client) {
 		{"Pool", pod + "maxReplicas: 9, buffer: {scaleDownDelay: 1d}", "spec.buffer.scaleDownDelay"},
 		{"Pool", pod + "access: {ports: [{port: 0}]}", "spec.access.ports[0].port"},
 		{"Pool", pod + "access: {ports: [{port: 90, endPort: 80}]}", "spec.access.ports[0].endPort"},
-		{"Pool", pod + "claimRetention: 0s", "spec.claimRetention"},
-		{"Pool", pod + "claimRetention: 1d", "spec.claimRetention"},
+		{"Pool", pod + "claims: {retention: 1d}", "spec.claims.retention"},
+		{"Pool", pod + "claims: {maxTTL: 0s}", "spec.claims.maxTTL"},
+		{"Pool", pod + "claims: {defaultTTL: 2h, maxTTL: 1h}", "spec.claims.defaultTTL"},
+		{"Pool", pod + "claims: {namespaces: [{maxReplicas: 1}]}", "spec.claims.namespaces[0].selector"},
+		{"Pool", pod + "claimData: {mountPath: data}", "spec.claimData.mountPath"},
+		{"Pool", pod + "claimData: {mountPath: /}", "spec.claimData.mountPath"},
+		{"Pool", pod + "claimData: {mountPath: /a/..}", "spec.claimData.mountPath"},
+		{"Pool", pod + "deliver: [{kind: RoleBinding, name: a}]", "spec.deliver[0].kind"},
+		{"Pool", pod + "deliver: [{kind: Secret, name: a/b}]", "spec.deliver[0].name"},
 		{"Pool", pod + "roles: [{name: a, template: {}}]", "spec.roles: Forbidden"},
 		{"Pool", "roles: []", "spec.roles"},
 		{"Pool", "roles: [" + seventeenRoles + "]", "spec.roles: Too many"},
@@ -202,6 +212,12 @@ func testBadInput(t *testing.T, c client.Client) {
 		{"Claim", "pool: p, idleTimeout: 0s", "spec.idleTimeout"},
 		{"Claim", "pool: p, bindTimeout: 5", "spec.bindTimeout"},
 		{"Claim", "pool: p, replicas: 0", "spec.replicas"},
+		{"Claim", "pool: p, maxLosses: -1", "spec.maxLosses"},
+		{"Claim", "pool: p, poolNamespace: A", "spec.poolNamespace"},
+		{"Claim", "pool: p, data: {values: {a/b: x}}", "keys become file names"},
+		{"Claim", "pool: p, data: {values: {..data: x}}", "keys become file names"},
+		{"Claim", "pool: p, data: {values: {a: 42}}", "spec.data.values"},
+		{"Claim", "pool: p, data: {values: {a: x, b: " + strings.Repeat("é", 32<<10) + "}}", "64 KiB in all"},
 		{"Claim", "pool: p, replicas: 2001", "spec.replicas"},
 		{"Claim", "pool: p, priority: 3000000000", "spec.priority"},
 		{"Claim", "pool: p, podMetadata: {labels: {atoll.dev/claim: x}}", "spec.podMetadata.labels"},
@@ -225,14 +241,14 @@ func testClaimChanges(t *testing.T, c client.Client) {
 		return c.Patch(t.Context(), claim.DeepCopy(), client.RawPatch(types.MergePatchType, must(yaml.YAMLToJSON([]byte("spec: {"+spec+"}")))))
 	}
 	for _, spec := range []string{
-		"pool: q", "together: true", "priority: 1", "preemptionPolicy: PreemptLowerPriority", "onLoss: Fail",
+		"pool: q", "poolNamespace: other", "together: true", "priority: 1", "preemptionPolicy: PreemptLowerPriority", "onLoss: Fail",
 		"bindTimeout: 6m", "bindTimeout: null", "idleTimeout: 1m", "podMetadata: {labels: {a: b}}", "memberSelector: {matchLabels: {a: b}}",
 	} {
 		field, _, _ := strings.Cut(spec, ":")
 		wantRefusal(t, spec, change(spec), "spec."+field)
 	}
 	// A client that does not know idleTimeout leaves it out of its updates.
-	if err := change("replicas: 3, releaseFirst: [a], ttl: 2h, idleTimeout: null"); err != nil {
+	if err := change("replicas: 3, releaseFirst: [a], ttl: 2h, idleTimeout: null, maxLosses: 1, data: {values: {a: b}}"); err != nil {
 		t.Error(err)
 	}
 	wantRefusal(t, "a new idleTimeout", change("idleTimeout: 2m"), "spec.idleTimeout")

@@ -30,6 +30,8 @@ import (
 type Options struct {
 	Config  *rest.Config
 	Process process.Options
+	// Delivery has the hub send members the objects that their replicas need.
+	Delivery bool
 	// Extend adds an adapter's controllers to the manager, and returns its Gate or nil. The adapter calls wake,
 	// once the manager runs, with a namespace whose Pools the Gate now answers differently for, or "" for all.
 	// No Pool is placed until it has called ready.
@@ -50,6 +52,11 @@ func Run(ctx context.Context, o Options) error {
 			return fmt.Errorf("add the adapter: %w", err)
 		}
 		h = New(control.RealEnv(mgr.GetEventRecorder("atoll.dev/hub")), conn, gate)
+		if o.Delivery {
+			if err := h.addDelivery(ctx, mgr, conn); err != nil {
+				return fmt.Errorf("set up delivery: %w", err)
+			}
+		}
 		metrics.Serve(ctx, "", metrics.NewHub(h.Env.Clock, metrics.HubTables{Pools: h.Pools, Claims: h.Claims, Members: h.Members, Leases: h.Leases}))
 
 		// Only the leader watches, so its first lists, which are consistent, show all that the former leader wrote.

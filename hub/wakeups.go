@@ -36,7 +36,8 @@ func (w wakeups) register() {
 			if claim != nil {
 				w.Loops.Routing.Wake(state.PoolOf(claim))
 			}
-			if state.Waits(claim) {
+			// In a Pool that is shared, what each namespace holds orders the line.
+			if state.Waits(claim) || claim != nil && w.WaitingOfPool.Len(state.PoolOf(claim).String()) > 0 && state.Shared(w.Pools.Get(state.PoolOf(claim))) {
 				w.Loops.Placement.WakeAfter(state.PoolOf(claim), linePace)
 			}
 		}
@@ -54,6 +55,9 @@ func (w wakeups) register() {
 	w.Namespaces.OnChange(func(old, cur *corev1.Namespace) {
 		if cur != nil && w.Namespaces.Synced() && (old == nil || !maps.Equal(old.Labels, cur.Labels)) {
 			w.WakePools(cur.Name)
+			for _, claim := range w.GuestsOfNamespace.Get(cur.Name) {
+				w.Loops.Routing.Wake(state.PoolOf(claim))
+			}
 		}
 	})
 }
@@ -77,7 +81,8 @@ func (w wakeups) member(old, cur *atoll.Member) {
 	name := cmp.Or(cur, old).Name
 	w.Loops.Members.Wake(control.Key{Name: name})
 	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && maps.Equal(old.Labels, cur.Labels) &&
-		slices.Equal(old.Finalizers, cur.Finalizers) {
+		slices.Equal(old.Finalizers, cur.Finalizers) && old.Status.Delivery == cur.Status.Delivery &&
+		(old.Status.AgentVersion == "") == (cur.Status.AgentVersion == "") {
 		return
 	}
 	for _, shard := range w.ShardsOfMember.Get(name) {

@@ -34,6 +34,7 @@ type Agent struct {
 	ledgers   *ledger.Ledgers
 	heartbeat *hublink.Heartbeat
 	link      *hublink.Link
+	keeper    *share.Keeper
 }
 
 // New returns the Agent of the member that a client reaches. The client must not read from a cache.
@@ -48,7 +49,7 @@ func New(cfg Config, env control.Env, c client.Client) *Agent {
 	link := hublink.New(loops, hub, heartbeat, ledgers, keeper, server)
 	return &Agent{
 		MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, All: loops.All, Metrics: counters,
-		member: member, hub: hub, ledgers: ledgers, heartbeat: heartbeat, link: link,
+		member: member, hub: hub, ledgers: ledgers, heartbeat: heartbeat, link: link, keeper: keeper,
 	}
 }
 

@@ -23,6 +23,14 @@ package spoke
 // +kubebuilder:rbac:roleName=atoll-agent-gateway,groups="",resources=pods/exec;pods/portforward,verbs=create
 // +kubebuilder:rbac:roleName=atoll-agent-gateway,groups="",resources=pods/log,verbs=get
 
+// What it may do there besides, with delivery on.
+//
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=configmaps;secrets;serviceaccounts;services,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=persistentvolumeclaims,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=namespaces,verbs=patch
+
 // What an agent may do on the hub. The role atoll-member is bound only in the member's own namespace.
 //
 // +kubebuilder:rbac:roleName=atoll-member,groups=work.atoll.dev,resources=poolshards;claimroutes,verbs=get;list;watch

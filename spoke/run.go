@@ -7,9 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/metrics"
@@ -34,6 +36,8 @@ type Options struct {
 	AllowedPlugins []string
 	// Gateway has the agent serve the gateway's streams. With DialPods it reaches ports by the pod's address.
 	Gateway, DialPods bool
+	// Delivery has the agent make dependencies, Secrets of Claim data and volumes.
+	Delivery bool
 }
 
 // Run runs an agent until ctx ends.
@@ -49,7 +53,12 @@ func Run(ctx context.Context, o Options) error {
 
 // serve builds a member's Agent, and returns its loops once the member's tables are synced. It does not wait for the hub.
 func (o Options) serve(ctx context.Context, local process.Manager, m *members.Member) ([]*control.Loop, error) {
-	cfg := Config{Name: m.Name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String()}
+	// A hosted agent has one flag for all its members, so the role that each has given it says whether it wants delivery.
+	if o.Delivery && o.Member == "" && apierrors.IsForbidden(list(ctx, m.Connection, &corev1.PersistentVolumeClaimList{})) {
+		log.FromContext(ctx).Info("Delivery is off for this member, which has not joined with --delivery")
+		o.Delivery = false
+	}
+	cfg := Config{Name: m.Name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String(), Delivery: o.Delivery}
 	agent := New(cfg, control.RealEnv(m.GetEventRecorder("atoll.dev/agent")), m.Connection)
 	if err := check(ctx, m.Connection, agent.MemberFeeds); err != nil {
 		return nil, err
@@ -62,6 +71,13 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 		}
 		go link.Run(ctx)
 		followGateway = link.Follow
+	}
+	followParcels := func(context.Context, *process.Connection) {}
+	if o.Delivery {
+		var err error
+		if followParcels, err = agent.addDelivery(ctx, m.Connection); err != nil {
+			return nil, fmt.Errorf("set up delivery: %w", err)
+		}
 	}
 	var hub atomic.Pointer[process.Connection]
 	agent.OnHang(m.Connection.Reset, func() { hub.Load().Reset() })
@@ -85,6 +101,7 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 		var feeding sync.WaitGroup
 		feeding.Go(func() { conn.Feed(ctx, agent.HubFeeds) })
 		feeding.Go(func() { followGateway(ctx, conn, cfg) })
+		feeding.Go(func() { followParcels(ctx, conn) })
 		disconnect = func() { cancel(); feeding.Wait() }
 		return nil
 	}
@@ -97,15 +114,19 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 
 // check lists each kind once, so that a bad credential or a missing CRD is an error with a cause, not a wait.
 func check(ctx context.Context, member client.Reader, feeds []control.Feed) error {
-	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
-	defer cancel()
 	for _, feed := range feeds {
-		_, list, _ := feed.Watches()
-		if err := member.List(ctx, list, client.Limit(1)); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
-			return fmt.Errorf("%w: run `atoll install --member` on the member, and use the credential of its ServiceAccount", err)
+		_, kind, options := feed.Watches()
+		if err := list(ctx, member, kind, options...); apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			return fmt.Errorf("%w: run `atoll install --member` on the member, with --delivery if the agent has that, and use the credential of its ServiceAccount", err)
 		} else if err != nil {
 			return fmt.Errorf("read from the member: %w", err)
 		}
 	}
 	return nil
+}
+
+func list(ctx context.Context, member client.Reader, kind client.ObjectList, options ...client.ListOption) error {
+	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
+	defer cancel()
+	return member.List(ctx, kind, append([]client.ListOption{client.Limit(1)}, options...)...)
 }

@@ -21,7 +21,7 @@ type Claim struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec is what the Claim asks for. Only replicas, releaseFirst and ttl may change.
+	// Spec is what the Claim asks for. Only replicas, releaseFirst, ttl, maxLosses and data may change.
 	Spec ClaimSpec `json:"spec"`
 	// Status is what the Claim holds.
 	// +optional
@@ -43,12 +43,19 @@ type ClaimList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.idleTimeout) || has(oldSelf.idleTimeout) && duration(self.idleTimeout) == duration(oldSelf.idleTimeout)",message="can only be removed: create a new Claim",fieldPath=.idleTimeout
 // +kubebuilder:validation:XValidation:rule="has(self.podMetadata) == has(oldSelf.podMetadata) && (!has(self.podMetadata) || self.podMetadata == oldSelf.podMetadata)",message="cannot change: create a new Claim",fieldPath=.podMetadata
 // +kubebuilder:validation:XValidation:rule="has(self.memberSelector) == has(oldSelf.memberSelector) && (!has(self.memberSelector) || self.memberSelector == oldSelf.memberSelector)",message="cannot change: create a new Claim",fieldPath=.memberSelector
+// +kubebuilder:validation:XValidation:rule="has(self.poolNamespace) == has(oldSelf.poolNamespace) && (!has(self.poolNamespace) || self.poolNamespace == oldSelf.poolNamespace)",message="cannot change: create a new Claim",fieldPath=.poolNamespace
 type ClaimSpec struct {
-	// Pool names a Pool in this namespace. It need not exist yet.
+	// Pool names a Pool. It need not exist yet.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: create a new Claim"
 	Pool string `json:"pool"`
+
+	// PoolNamespace is the Pool's namespace. Left out, it is the Claim's own. Only a Claim on the hub may name another.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	PoolNamespace string `json:"poolNamespace,omitempty"`
 	// Replicas is how many to hold. Their pods may number at most 2,000.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
@@ -83,13 +90,19 @@ type ClaimSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: create a new Claim"
 	// +optional
 	OnLoss LossPolicy `json:"onLoss,omitempty"`
+
+	// MaxLosses fails the Claim when its lostReplicas passes this. Left out, there is no limit.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	// +optional
+	MaxLosses *int32 `json:"maxLosses,omitempty"`
 	// BindTimeout fails the Claim if it is not fully bound this long after its creation. Left out, there is no limit.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=40
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$') && duration(self) < duration('100000h')",message="must be a duration in ms, s, m or h, such as 90s or 24h"
 	// +optional
 	BindTimeout *metav1.Duration `json:"bindTimeout,omitempty"`
-	// TTL expires the Claim this long after its first bind. Raise it to extend the Claim. Left out, there is no limit.
+	// TTL expires the Claim this long after its first bind. Raise it to extend the Claim. Left out, only the Pool's rules limit it.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=40
 	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$') && duration(self) < duration('100000h')",message="must be a duration in ms, s, m or h, such as 90s or 24h"
@@ -105,6 +118,10 @@ type ClaimSpec struct {
 	// PodMetadata is put on the pods while they are held.
 	// +optional
 	PodMetadata *PodMetadata `json:"podMetadata,omitempty"`
+
+	// Data appears as files in the pods while they are held, if the Pool has claimData.
+	// +optional
+	Data *ClaimData `json:"data,omitempty"`
 	// MemberSelector limits the Claim to members with these labels. A Claim made on a member that does not match waits.
 	// +optional
 	MemberSelector *metav1.LabelSelector `json:"memberSelector,omitempty"`

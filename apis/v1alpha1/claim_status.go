@@ -20,7 +20,7 @@ const (
 	ClaimDegraded ClaimPhase = "Degraded"
 	// ClaimCompleted saw the pods of all its replicas succeed.
 	ClaimCompleted ClaimPhase = "Completed"
-	// ClaimFailed ran out of bindTimeout, or lost a pod under onLoss Fail.
+	// ClaimFailed ran out of bindTimeout, lost a pod under onLoss Fail, or passed its maxLosses.
 	ClaimFailed ClaimPhase = "Failed"
 	// ClaimExpired ran out of ttl or idleTimeout.
 	ClaimExpired ClaimPhase = "Expired"
@@ -71,7 +71,11 @@ type ClaimStatus struct {
 	// LastLoss explains the latest rise of lostReplicas.
 	// +optional
 	LastLoss *Loss `json:"lastLoss,omitempty"`
-	// Conditions holds Ready, whose reason says why a Claim is not Bound, and MetadataApplied if podMetadata was refused.
+	// NamespaceLimit is the most replicas that the Pool lets this namespace hold at once, if it sets a limit.
+	// +optional
+	NamespaceLimit *int32 `json:"namespaceLimit,omitempty"`
+
+	// Conditions holds Ready, whose reason says why a Claim is not Bound. MetadataApplied and DataDelivered are present while they are false.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -98,7 +102,7 @@ type BoundReplica struct {
 
 // BoundPod is one pod of a held replica.
 type BoundPod struct {
-	// Name is the pod's name on the member, in the Claim's namespace.
+	// Name is the pod's name on the member, in the Pool's namespace.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 	// Role is the pod's role.

@@ -14,6 +14,10 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionMetadataApplied is present, and false, on a Claim whose podMetadata a member has refused.
 	ConditionMetadataApplied = "MetadataApplied"
+	// ConditionDelivered is present, and false, on a Pool of which a dependency is not delivered as the hub has it.
+	ConditionDelivered = "Delivered"
+	// ConditionDataDelivered is present, and false, on a Claim whose pods lack some of its data.
+	ConditionDataDelivered = "DataDelivered"
 	// ConditionConnected is true on a Member whose agent renews its Lease.
 	ConditionConnected = "Connected"
 	// ConditionNodesReady is true on a Member that has nodes, all of them Ready.
@@ -39,10 +43,22 @@ const (
 	ReasonReplicaLost       = "ReplicaLost"
 	ReasonMemberUnreachable = "MemberUnreachable"
 	ReasonBindTimeout       = "BindTimeout"
+	ReasonNotAllowed        = "NotAllowed"
+	ReasonOverQuota         = "OverQuota"
 )
 
 // ReasonMetadataRefused is the reason of a Claim's MetadataApplied condition.
 const ReasonMetadataRefused = "MetadataRefused"
+
+// Reasons of a Pool's Delivered condition, and of a Claim's DataDelivered.
+const (
+	ReasonSourceUnlabelled = "SourceUnlabelled"
+	ReasonSourceMissing    = "SourceMissing"
+	ReasonSourceRefused    = "SourceRefused"
+	ReasonNameTaken        = "NameTaken"
+	ReasonDeliveryOff      = "DeliveryOff"
+	ReasonDeliveryFailed   = "DeliveryFailed"
+)
 
 // Reasons of a Pool's conditions. ReasonStarting and ReasonNoEligibleMember appear there too.
 const (

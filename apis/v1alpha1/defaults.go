@@ -21,6 +21,9 @@ func (s *PoolSpec) GetReplicas() int32 { return ptr.Deref(s.Replicas, 1) }
 // GetReplicas returns Replicas or its default.
 func (s *ClaimSpec) GetReplicas() int32 { return ptr.Deref(s.Replicas, 1) }
 
+// GetPoolNamespace returns Spec.PoolNamespace or its default.
+func (c *Claim) GetPoolNamespace() string { return cmp.Or(c.Spec.PoolNamespace, c.Namespace) }
+
 // GetScaleDownDelay returns ScaleDownDelay or its default.
 func (b *Buffer) GetScaleDownDelay() time.Duration { return orDefault(b.ScaleDownDelay, time.Minute) }
 

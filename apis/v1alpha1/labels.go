@@ -18,6 +18,8 @@ const (
 	LabelMember = "atoll.dev/member"
 	// LabelAdmit, set to "true" on a member's namespace, lets the agent run pods there.
 	LabelAdmit = "atoll.dev/admit"
+	// LabelDeliver, set to "true" on an object, lets it travel to members as a Pool's dependency or a Claim's data.
+	LabelDeliver = "atoll.dev/deliver"
 	// LabelKubeconfig, set to "true" on a Secret in the hosted agent's namespace, has it serve the member of the Secret's
 	// name through the kubeconfig under KubeconfigKey.
 	LabelKubeconfig = "atoll.dev/kubeconfig"

@@ -84,6 +84,10 @@ type MemberStatus struct {
 	// AgentVersion is the version of the member's agent.
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`
+
+	// Delivery says that the agent has delivery on, which dependencies, Claim data and volumes need.
+	// +optional
+	Delivery bool `json:"delivery,omitempty"`
 	// Silence is set while the member is not Connected.
 	// +optional
 	Silence *Silence `json:"silence,omitempty"`

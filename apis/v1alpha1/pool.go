@@ -79,12 +79,27 @@ type PoolSpec struct {
 	// +kubebuilder:default=Delete
 	// +optional
 	Recycle RecyclePolicy `json:"recycle,omitempty"`
-	// ClaimRetention is how long a Claim of this Pool stays after it has ended. Left out, it is an hour.
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=40
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$') && duration(self) >= duration('1s') && duration(self) < duration('100000h')",message="must be a duration of at least 1s, in ms, s, m or h, such as 90s or 24h"
+	// Claims sets rules for this Pool's Claims, and lets other namespaces make them.
 	// +optional
-	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
+	Claims *ClaimRules `json:"claims,omitempty"`
+
+	// ClaimData lets Claims put files into the pods that they hold. Left out, a Claim can carry no data.
+	// +optional
+	ClaimData *DataMount `json:"claimData,omitempty"`
+
+	// Deliver lists objects of this namespace to deliver to the members, besides those that the templates name. Pods wait for them.
+	// +listType=map
+	// +listMapKey=kind
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Deliver []Dependency `json:"deliver,omitempty"`
+
+	// VolumeClaimTemplates gives each pod a PersistentVolumeClaim for each entry, which outlives the pod and goes with the replica.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	VolumeClaimTemplates []runtime.RawExtension `json:"volumeClaimTemplates,omitempty"`
 	// Access says what a holder may do through the gateway. Left out, it may do nothing.
 	// +optional
 	Access *Access `json:"access,omitempty"`
@@ -173,6 +188,12 @@ type Role struct {
 	// WorkerTemplate is the workers' template. Left out, they use template.
 	// +optional
 	WorkerTemplate *runtime.RawExtension `json:"workerTemplate,omitempty"`
+
+	// VolumeClaimTemplates are added to the Pool's for this role's pods. One of the same name takes the place of the Pool's.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	VolumeClaimTemplates []runtime.RawExtension `json:"volumeClaimTemplates,omitempty"`
 }
 
 // RoleName names a role.

@@ -48,7 +48,7 @@ type PoolStatus struct {
 	// LastFailure is the latest failure of a pod on any member.
 	// +optional
 	LastFailure *Failure `json:"lastFailure,omitempty"`
-	// Conditions are Ready, Placed and Progressing, and Reconciling or Stalled while they apply.
+	// Conditions are Ready, Placed and Progressing, Reconciling or Stalled while they apply, and Delivered while it is false.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -41,7 +41,7 @@ func read(path string) string { return string(must(os.ReadFile(path))) }
 
 func TestEveryYAMLSampleApplies(t *testing.T) {
 	config := fleettest.APIServer(t)
-	must(0, must(setup.Connect(config)).InstallHub(t.Context(), nil))
+	must(0, must(setup.Connect(config)).InstallHub(t.Context(), setup.Extras{}))
 	hub := must(client.New(config, client.Options{Scheme: deploy.Scheme()}))
 	applied := 0
 	for _, page := range slices.Concat(must(filepath.Glob("../../*.md")), must(filepath.Glob("../../docs/*.md"))) {

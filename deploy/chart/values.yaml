@@ -45,6 +45,11 @@ gateway:
   affinity: {}
   podAnnotations: {}
 
+# Delivers Pools' dependencies to the members, and allows Claim data and volumes. It turns that on for the hub, for the agents
+# that Open Cluster Management installs and for the hosted agent, and lets them all read Secrets. Other members join with --delivery.
+delivery:
+  enabled: false
+
 # Open Cluster Management installs an agent on each cluster that these select.
 ocm:
   enabled: false

@@ -1,4 +1,4 @@
-# Every field of a single-pod Pool: CI runners that follow demand, on own hardware first and then in the cloud.
+# CI runners that follow demand, on own hardware first and then in the cloud. sandboxes.yaml has the other fields of a single-pod Pool.
 apiVersion: atoll.dev/v1alpha1
 kind: Pool
 metadata:
@@ -8,7 +8,7 @@ spec:
   maxReplicas: 300
   buffer: {min: 4, max: 40, percent: 20, scaleDownDelay: 5m}
   recycle: Reuse
-  claimRetention: 5m
+  claims: {retention: 5m}
   access:
     exec: true
     logs: true

@@ -42,7 +42,7 @@ func (f *Fleet) Start(ctx context.Context, process string, flags ...string) erro
 	if err != nil {
 		return err
 	}
-	return f.Run(ctx, process, slices.Concat(args, []string{"--kubeconfig=" + kubeconfig}, flags)...)
+	return f.Run(ctx, process, slices.Concat(args[:1], f.deliveryFlags(ctx, cluster), args[1:], []string{"--kubeconfig=" + kubeconfig}, flags)...)
 }
 
 // accountKubeconfig returns the kubeconfig of one of Atoll's accounts. A restart must work while the API server is down,

@@ -34,7 +34,7 @@ var controllers = []string{
 	"resourcequota-controller", "node-lifecycle-controller", "taint-eviction-controller", "pod-garbage-collector-controller",
 	"endpointslice-controller", "clusterrole-aggregation-controller", "disruption-controller",
 	"certificatesigningrequest-signing-controller", "certificatesigningrequest-approving-controller",
-	"root-ca-certificate-publisher-controller", "horizontal-pod-autoscaler-controller",
+	"root-ca-certificate-publisher-controller", "horizontal-pod-autoscaler-controller", "persistentvolumeclaim-protection-controller",
 }
 
 // clusterStart is the start of one cluster.
@@ -204,6 +204,9 @@ func (c clusterStart) startPodRunners(ctx context.Context) error {
 		if err := c.StartKubelet(ctx, c.name); err != nil {
 			return err
 		}
+	}
+	if err := c.addVolume(ctx); err != nil {
+		return err
 	}
 	if err := os.WriteFile(c.file("stages.yaml"), stages, 0o600); err != nil {
 		return err

@@ -75,8 +75,19 @@ func (f *Fleet) applyManifests(ctx context.Context, cluster string) error {
 	if f.state.Options.Gateway {
 		args = append(args, "--gateway")
 	}
-	_, err := f.Atoll(ctx, cluster, args...)
+	_, err := f.Atoll(ctx, cluster, append(args, f.deliveryFlags(ctx, cluster)...)...)
 	return err
+}
+
+// deliveryFlags returns the flag that turns delivery on, if a cluster is to have it. Its atoll may be of a release without.
+func (f *Fleet) deliveryFlags(ctx context.Context, cluster string) []string {
+	if f.state.Options.NoDelivery {
+		return nil
+	}
+	if _, err := f.Atoll(ctx, cluster, "install", "--delivery", "--help"); err != nil {
+		return nil
+	}
+	return []string{"--delivery"}
 }
 
 // AgentHubKubeconfig is the path of the kubeconfig with which a member's agent reaches the hub, through its link.

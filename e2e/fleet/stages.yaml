@@ -163,3 +163,41 @@ spec:
       jq: {expression: '.metadata.annotations["atoll-fleet.test/stop-delay"] // "0s"'}
   steps:
   - delete: true
+
+---
+# The fleet has no storage. The volumes of replicas are all bound to one made-up PersistentVolume, which satisfies the scheduler.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: volume-bind
+spec:
+  resourceRef: {apiGroup: v1, kind: PersistentVolumeClaim}
+  selector:
+    matchExpressions:
+    - key: '.metadata.labels["work.atoll.dev/share"] != null and .spec.volumeName == null and .metadata.deletionTimestamp == null'
+      operator: In
+      values: ["true"]
+  steps:
+  - patch:
+      template: |
+        metadata:
+          annotations: {pv.kubernetes.io/bind-completed: "yes"}
+        spec: {volumeName: atoll-fleet}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata:
+  name: volume-bound
+spec:
+  resourceRef: {apiGroup: v1, kind: PersistentVolumeClaim}
+  selector:
+    matchExpressions:
+    - key: '.spec.volumeName == "atoll-fleet" and .status.phase == "Pending"'
+      operator: In
+      values: ["true"]
+  steps:
+  - patch:
+      subresource: status
+      root: status
+      template: |
+        phase: Bound

@@ -12,7 +12,7 @@ kubectl=$("$checkout/bin/atoll-fleet" fetch kubectl)
 install_chart() {
   say "Installing the chart"
   on hub "$helm" upgrade --install atoll "$checkout/deploy/chart" --namespace atoll-system --create-namespace --wait --timeout 10m \
-    --set gateway.enabled=true --set gateway.service.type=NodePort --set gateway.e2bDomain=sandboxes.example.net "$@"
+    --set delivery.enabled=true --set gateway.enabled=true --set gateway.service.type=NodePort --set gateway.e2bDomain=sandboxes.example.net "$@"
 }
 
 if [ "${OCM:-}" = 1 ]; then
@@ -21,7 +21,7 @@ else
   install_chart
   for member in "${members[@]}"; do
     say "Joining $member"
-    on hub "$checkout/bin/atoll" join "$member" --hub-server "$(hub_server)" --admit-namespaces '*' --gateway | on "$member" "$kubectl" apply --filename -
+    on hub "$checkout/bin/atoll" join "$member" --hub-server "$(hub_server)" --admit-namespaces '*' --gateway --delivery | on "$member" "$kubectl" apply --filename -
   done
 fi
 

@@ -175,12 +175,12 @@ func TestClaimsEndAndAreRemovedAnHourLater(t *testing.T) {
 				e.Bind(at, "next", "short", 1)
 				removed(e, late)
 			},
-			"claimRetention": func(e *harness.Checked) {
+			"retention": func(e *harness.Checked) {
 				e.CreatePool("brief", 1, harness.On(member))
 				e.CreateClaim(at, "brief", "brief", 1, func(s *atoll.ClaimSpec) { s.TTL = harness.Duration(time.Second) })
 				ended := e.WaitPhase(at, "brief", atoll.ClaimExpired)
 				e.WaitPoolReady("brief")
-				e.EditPool("brief", func(s *atoll.PoolSpec) { s.ClaimRetention = harness.Duration(time.Second) })
+				e.EditPool("brief", func(s *atoll.PoolSpec) { s.Claims = &atoll.ClaimRules{Retention: harness.Duration(0)} })
 				e.WaitGone(at, ended)
 			},
 			"ttl": func(e *harness.Checked) {

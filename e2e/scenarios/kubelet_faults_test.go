@@ -1,6 +1,7 @@
 package scenarios
 
 import (
+	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -21,6 +22,10 @@ func TestKubeletsStoppedWorkersMoveReplicasToOtherMembers(t *testing.T) {
 	replicas := len(e.Members) * (len(e.Members) - 1) * 2
 	e.CreatePool("web", int32(replicas), quickOnNodes, failbackAfter(0))
 	e.WaitSpread("web", evenSpread(e, replicas)...)
+	spare := e.Members[slices.IndexFunc(e.Members, func(m *h.Cluster) bool { return m != failing })]
+	createRunners(e, failing, spare)
+	e.WaitPoolReady("runners")
+	e.Must(hasCopies(e, spare))
 	var nodes corev1.NodeList
 	e.Must(failing.List(e.Ctx, &nodes))
 	workers := sets.New[string]()
@@ -33,6 +38,10 @@ func TestKubeletsStoppedWorkersMoveReplicasToOtherMembers(t *testing.T) {
 	start := e.Break(h.NodesDown, failing, sets.List(workers)...)
 	e.WaitSpread("web", evenSpread(e, replicas, failing)...)
 	e.Must(h.Equal(shareOn(e.WaitPoolReady("web"), failing).Ready, 0))
+	// What the runners need was only on the hub, and their new member has never run them.
+	for _, pod := range e.WaitLivePods(spare, "runners", 2) {
+		expectAnswer(e, spare, pod.Name, `echo $setting $token; ls /var/run/secrets/kubernetes.io/serviceaccount/token`, "one first\n/var/run/secrets/kubernetes.io/serviceaccount/token")
+	}
 	// The control plane's node is still Ready, and tainted.
 	waitShareReason(e, "web", failing, atoll.ReasonNodesNotReady, sets.List(workers)[0])
 
@@ -87,7 +96,7 @@ func reinstallAgent(e *h.Env, m *h.Cluster) {
 	e.Must(m.Get(e.Ctx, client.ObjectKey{Namespace: h.SystemNamespace, Name: "atoll-hub-kubeconfig"}, &secret))
 	hub, err := clientcmd.RESTConfigFromKubeConfig(secret.Data["kubeconfig"])
 	e.Must(err)
-	manifests, err := e.Atoll(e.Hub, "join", m.Name, "--hub-server", hub.Host, "--image", agent.Spec.Template.Spec.Containers[0].Image, "--admit-namespaces", "*")
+	manifests, err := e.Atoll(e.Hub, "join", m.Name, "--hub-server", hub.Host, "--image", agent.Spec.Template.Spec.Containers[0].Image, "--admit-namespaces", "*", "--delivery")
 	e.Must(err)
 
 	_, err = e.Kubectl(m, "", "delete", "namespace/"+h.SystemNamespace, "clusterrolebinding/atoll-agent", "clusterrole/atoll-agent")

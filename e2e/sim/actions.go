@@ -46,7 +46,7 @@ var userActions = slices.Concat([]action{
 	{"replace a node", 1, (*world).replaceNode},
 	{"reject pods", 1, (*world).rejectPods},
 	{"limit a quota", 1, (*world).limitQuota},
-}, moveActions, claimActions, scarceActions)
+}, moveActions, claimActions, scarceActions, teamActions)
 
 var systemFaults = []action{
 	{"crash", 3, (*world).crash},

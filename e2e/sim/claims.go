@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"slices"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 func (w *world) drawClaim() atoll.ClaimSpec {
@@ -34,16 +34,16 @@ func (w *world) drawClaim() atoll.ClaimSpec {
 	return spec
 }
 
-// addClaim returns the Claim's name, which is one of a few, so that names come back. A Claim that has it is deleted first.
-func (w *world) addClaim(s *apiserver.Server, spec atoll.ClaimSpec) string {
-	name := fmt.Sprint("claim-", w.Dice.IntN(5))
-	if old := apiserver.Get[*atoll.Claim](s, namespace, name); old != nil {
+// addClaim returns the Claim's key. Its name is one of a few, so that names come back. A Claim that has it is deleted first.
+func (w *world) addClaim(s *apiserver.Server, spec atoll.ClaimSpec) control.Key {
+	claim := w.newClaim(s, fmt.Sprint("claim-", w.Dice.IntN(5)), spec)
+	if old := apiserver.Get[*atoll.Claim](s, claim.Namespace, claim.Name); old != nil {
 		remove(s, old)
 	}
-	if apiserver.Get[*atoll.Claim](s, namespace, name) == nil {
-		create(s, &atoll.Claim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: spec})
+	if apiserver.Get[*atoll.Claim](s, claim.Namespace, claim.Name) == nil {
+		create(s, claim)
 	}
-	return name
+	return control.KeyOf(claim)
 }
 
 func (w *world) claimOnHub()    { w.addClaim(w.hubServer, w.drawClaim()) }

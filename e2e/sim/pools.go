@@ -12,6 +12,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/apiserver"
+	"github.com/atoll-dev/atoll/e2e/sim/internal/check"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/cluster"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
 )
@@ -26,6 +27,8 @@ type poolKind struct {
 	recycle  atoll.RecyclePolicy
 	recovery atoll.Recovery
 	failover atoll.Failover
+	// shared lets the guests claim. The others need delivery.
+	shared, takesData, hasVolumes bool
 }
 
 func (w *world) seconds(choices ...int) *metav1.Duration {
@@ -45,16 +48,24 @@ func (w *world) drawKind(name string) poolKind {
 			NodeGracePeriod: w.seconds(0, 5), MemberGracePeriod: w.seconds(15, 30), ClaimGracePeriod: w.seconds(20, 40),
 		},
 	}
+	k.shared, k.takesData, k.hasVolumes = d.Chance(0.3), w.delivery && d.Chance(0.6), w.delivery && d.Chance(0.5)
 	if d.Chance(0.2) {
 		k.recovery.StartupTimeout = w.seconds(600)
 	}
 	return k
 }
 
-func template(image string) runtime.RawExtension {
+// template returns the template for an image. With delivery on, it names the ConfigMap of the image's name and a Secret.
+func (w *world) template(image string) runtime.RawExtension {
+	var env string
+	if w.delivery {
+		env = fmt.Sprintf(`"envFrom":[{"configMapRef":{"name":%q}},{"secretRef":{"name":%q}}],`, image, check.Token)
+	}
 	return runtime.RawExtension{Raw: fmt.Appendf(nil,
-		`{"spec":{"containers":[{"image":%q,"name":"main","resources":{"requests":{"cpu":"1"}}}]}}`, image)}
+		`{"spec":{"containers":[{%s"image":%q,"name":"main","resources":{"requests":{"cpu":"1"}}}]}}`, env, image)}
 }
+
+const volumeTemplate = `{"metadata":{"name":"disk"},"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"1Gi"}}}}`
 
 func (w *world) createPool() {
 	k := dice.Pick(w.Dice, w.kinds...)
@@ -64,19 +75,28 @@ func (w *world) createPool() {
 	spec := atoll.PoolSpec{Recycle: k.recycle, Recovery: k.recovery, Failover: k.failover}
 	switch {
 	case !k.grouped:
-		spec.Template = ptr.To(template("v1"))
+		spec.Template = ptr.To(w.template("v1"))
 	case w.Dice.Chance(0.5):
-		spec.Roles = []atoll.Role{{Name: "a", Workers: 1, Template: template("v1")}}
+		spec.Roles = []atoll.Role{{Name: "a", Workers: 1, Template: w.template("v1")}}
 	default:
 		spec.Roles = []atoll.Role{
-			{Name: "a", Instances: ptr.To[int32](2), MinAvailable: ptr.To(int32(w.Dice.Between(1, 2))), Template: template("v1")},
-			{Name: "b", StartsAfter: dice.Pick(w.Dice, nil, []atoll.RoleName{"a"}), Template: template("v1")},
+			{Name: "a", Instances: ptr.To[int32](2), MinAvailable: ptr.To(int32(w.Dice.Between(1, 2))), Template: w.template("v1")},
+			{Name: "b", StartsAfter: dice.Pick(w.Dice, nil, []atoll.RoleName{"a"}), Template: w.template("v1")},
 		}
 	}
 	if w.Dice.Chance(0.35) {
 		spec.Buffer = &atoll.Buffer{
 			Min: int32(w.Dice.Between(0, 2)), Percent: dice.Pick[int32](w.Dice, 0, 50), ScaleDownDelay: w.seconds(0, 20),
 		}
+	}
+	if k.shared {
+		w.drawLimits(&spec)
+	}
+	if k.takesData {
+		spec.ClaimData = &atoll.DataMount{MountPath: "/data"}
+	}
+	if k.hasVolumes {
+		spec.VolumeClaimTemplates = []runtime.RawExtension{{Raw: []byte(volumeTemplate)}}
 	}
 	w.drawSize(&spec)
 	w.drawPlacement(&spec)
@@ -154,7 +174,7 @@ func (w *world) rollOut() {
 		case "pause":
 			spec.Rollout.Paused = !spec.Rollout.Paused
 		default:
-			setTemplate(spec, template(image))
+			setTemplate(spec, w.template(image))
 		}
 	})
 }

@@ -98,14 +98,14 @@ func (w *world) resumeFormerAgent() {
 
 // shrinkAndGrow shrinks a hub Claim and grows it again, while the hub sees only the answer to its first request.
 func (w *world) shrinkAndGrow() {
-	name := w.addClaim(w.hubServer, atoll.ClaimSpec{
+	key := w.addClaim(w.hubServer, atoll.ClaimSpec{
 		Pool: dice.Pick(w.Dice, w.kinds...).name, Replicas: ptr.To[int32](2), Together: true, Priority: 9, PreemptionPolicy: atoll.PreemptLowerPriority,
 	})
 	resize := func(replicas int32) {
-		edit(w.hubServer, apiserver.Get[*atoll.Claim](w.hubServer, namespace, name), func(c *atoll.Claim) { c.Spec.Replicas = &replicas })
+		edit(w.hubServer, apiserver.Get[*atoll.Claim](w.hubServer, key.Namespace, key.Name), func(c *atoll.Claim) { c.Spec.Replicas = &replicas })
 		w.runFor(time.Second)
 	}
-	w.logf("== shrink and grow %s", name)
+	w.logf("== shrink and grow %s", key)
 	w.runFor(10 * time.Second)
 	defer w.checker.Fault()()
 	w.hub.leader.StallWatchOf("ClaimRoute", 3*time.Second)
@@ -141,12 +141,12 @@ func (w *world) drainDuringFailure() {
 // expectAnswer checks that a new Claim is Bound within a second, or says why not.
 func (w *world) expectAnswer() {
 	s := w.anyServer()
-	name := w.addClaim(s, w.drawClaim())
-	w.logf("== expect an answer to %s", name)
+	key := w.addClaim(s, w.drawClaim())
+	w.logf("== expect an answer to %s", key)
 	w.runFor(time.Second)
-	claim := apiserver.Get[*atoll.Claim](s, namespace, name)
+	claim := apiserver.Get[*atoll.Claim](s, key.Namespace, key.Name)
 	if ready := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionReady); ready == nil || ready.Status != metav1.ConditionTrue && ready.Message == "" {
-		w.fail(check.Violated(check.NoLostWakeUp, "after a second, Claim %s is not Bound and does not say why", name))
+		w.fail(check.Violated(check.NoLostWakeUp, "after a second, Claim %s is not Bound and does not say why", key))
 	}
 }
 

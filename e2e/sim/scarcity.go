@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -48,10 +47,7 @@ func (w *world) makeScarce(limit int32) string {
 // ask makes a Claim with a new name, and returns what releases it.
 func (w *world) ask(s *apiserver.Server, pool string, replicas, priority int32) (release func()) {
 	w.serial++
-	claim := &atoll.Claim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("rival-", w.serial)},
-		Spec:       atoll.ClaimSpec{Pool: pool, Replicas: &replicas, Priority: priority},
-	}
+	claim := w.newClaim(s, fmt.Sprint("rival-", w.serial), atoll.ClaimSpec{Pool: pool, Replicas: &replicas, Priority: priority})
 	create(s, claim)
 	return func() { remove(s, claim) }
 }

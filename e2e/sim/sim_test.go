@@ -73,7 +73,8 @@ func checkReach(t *testing.T, seen map[string]int) {
 		"Claim ReplicaLost", "Claim MemberUnreachable", "Pool ReplicasReady", "Pool NoRoom", "Pool InvalidTemplate",
 		"Pool RollingOut", "Pool Deleting", "replica Held", "replica Completed", "replica Released", "replica Cleaning",
 		"replica Evicting", "replica Lost", "second page", "orphan", check.FloorInFailover,
-		check.BindAtLimit, check.BindAheadOfOthers,
+		check.BindAtLimit, check.BindAheadOfOthers, "Claim OverQuota", "Claim NotAllowed",
+		check.DataGiven, check.VolumeKept, check.DeliveredFirst, check.BindAtNamespaceLimit, check.AheadOfAnOlderTeam,
 	}
 	for _, a := range slices.Concat(userActions, systemFaults) {
 		want = append(want, a.name)

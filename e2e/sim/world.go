@@ -44,6 +44,8 @@ type world struct {
 	serial, steps int
 	// audits is set if lost wake-ups are looked for. Looking makes up for them, so some runs do not.
 	audits bool
+	// delivery is set if the hub and the agents have it on.
+	delivery bool
 
 	hubServer *apiserver.Server
 	hubLink   *runner.Link
@@ -77,6 +79,8 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	}
 	w.checker = check.New(w.Clock.Now)
 	w.checker.Reached = func(what string) { w.result.Seen[what]++ }
+	w.delivery = w.Dice.Chance(0.4)
+	w.checker.Delivery = w.delivery
 	w.newHub()
 	w.hubLink = runner.NewLink(w.hubServer)
 	for i := range dice.Pick(w.Dice, 1, 2, 2, 2, 3, 3, 3, 4) {
@@ -116,13 +120,18 @@ func (w *world) newHub() {
 			w.fail(w.checker.OnHub(c, w.writer()))
 		}
 	})
-	create(s, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+	for _, name := range append([]string{namespace}, guests...) {
+		create(s, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
+	for _, name := range sourceNames {
+		w.setDependency(name)
+	}
 }
 
 func (w *world) addMember(name, region string) {
 	m := &member{Cluster: cluster.New(name, w.newServer(), w.Clock, w.Dice), region: region}
 	w.members, w.checker.Members = append(w.members, m), append(w.checker.Members, m.Cluster)
-	m.Sandboxed = w.Dice.Chance(0.25)
+	m.Sandboxed, m.LocalVolumes = w.Dice.Chance(0.25), w.Dice.Chance(0.4)
 	aged := w.Dice.Chance(0.5)
 	m.Server.Observe(func(c apiserver.Change) {
 		w.record(name, c)

@@ -57,7 +57,7 @@ func asAPIError(err error) *apiError {
 		e.Code = wire.Statuses[refusal.Reason]
 	case errors.Is(err, client.ErrExhausted), apierrors.IsForbidden(err) && strings.Contains(e.Message, "exceeded quota"):
 		e.Code = http.StatusTooManyRequests
-	case apierrors.IsInvalid(err):
+	case apierrors.IsInvalid(err), errors.Is(err, client.ErrNotAllowed):
 		e.Code = http.StatusBadRequest
 	case fromHub:
 		e.Code = int(status.Status().Code)

@@ -164,7 +164,7 @@ func debugLog() *stdlog.Logger {
 }
 
 func trimClaim(claim *atoll.Claim) *atoll.Claim {
-	claim.Labels, claim.Annotations, claim.Spec.PodMetadata, claim.Status.Source.Routes = nil, nil, nil, nil
+	claim.Labels, claim.Annotations, claim.Spec.PodMetadata, claim.Spec.Data, claim.Status.Source.Routes = nil, nil, nil, nil, nil
 	return claim
 }
 

@@ -112,7 +112,11 @@ func (g *gateway) open(ctx context.Context, user string, r wire.Request, input i
 	// The agent has a limit of its own for the member's answer. This one is for an agent that hangs.
 	opening, giveUp := context.WithCancelCause(s.ctx)
 	late := time.AfterFunc(2*wire.HandshakeTimeout, func() { giveUp(wire.Errorf(wire.Failed, "the agent of %s does not answer", to.member)) })
-	s.Stream, err = wire.Open(opening, agent, r, noted{input, s.moved})
+	forAgent := r
+	if claim != nil {
+		forAgent.Namespace = claim.GetPoolNamespace() // That is where its pods are.
+	}
+	s.Stream, err = wire.Open(opening, agent, forAgent, noted{input, s.moved})
 	if late.Stop(); err != nil || r.DryRun {
 		return s, err
 	}
@@ -130,7 +134,7 @@ func (g *gateway) locate(ctx context.Context, r *wire.Request) (claim *atoll.Cla
 	for _, fresh := range []bool{false, true} {
 		var pool *atoll.Pool
 		if claim, err = read(ctx, g.claims, key, fresh); claim != nil {
-			pool, err = read(ctx, g.pools, control.Key{Namespace: r.Namespace, Name: claim.Spec.Pool}, fresh)
+			pool, err = read(ctx, g.pools, control.Key{Namespace: claim.GetPoolNamespace(), Name: claim.Spec.Pool}, fresh)
 		}
 		if err != nil {
 			break

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -55,7 +56,7 @@ func (p *planner) allow() {
 	wanted, free := p.wantedAllowances(), p.limit
 	for i := range p.members {
 		c := &p.members[i]
-		c.orderAllowance(stored[c.Name], wanted[i])
+		c.orderAllowance(stored[c.Name], wanted[i], p.front)
 		if wanted[i] < c.allowance.Replicas {
 			c.allowance.Replicas, c.allowance.Epoch = wanted[i], c.allowance.Epoch+1
 		}
@@ -89,7 +90,7 @@ func (c *candidate) resume(stored atoll.Allowance) atoll.Allowance {
 }
 
 // orderAllowance sets what the member's PoolShard is to allow.
-func (c *candidate) orderAllowance(stored atoll.Allowance, wanted int32) {
+func (c *candidate) orderAllowance(stored atoll.Allowance, wanted int32, front []types.UID) {
 	ordered := ptr.Deref(c.order.Allowance, work.Allowance{})
 	switch {
 	case c.Shard != nil && stored.Epoch >= max(1, ordered.Epoch):
@@ -97,7 +98,7 @@ func (c *candidate) orderAllowance(stored atoll.Allowance, wanted int32) {
 	case c.Shard != nil && c.order.Allowance == nil:
 		return // A share of the first release goes on as it was until the status has its allowance.
 	}
-	c.ordered = &work.Allowance{Replicas: min(wanted, ordered.Replicas), Epoch: ordered.Epoch, Cutoff: c.Cutoff, Yield: c.Yield}
+	c.ordered = &work.Allowance{Replicas: min(wanted, ordered.Replicas), Epoch: ordered.Epoch, Cutoff: c.Cutoff, Yield: c.Yield, Front: front}
 }
 
 // reserved returns the most that may be claimed on a member, now or after a bind that it is still free to make.

@@ -1,8 +1,10 @@
 package placement
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,6 +58,25 @@ func (p *planner) setConditions() {
 	p.set(atoll.ConditionProgressing, progressing)
 	p.setWhileTrue(atoll.ConditionReconciling, reconciling)
 	p.setWhileTrue(atoll.ConditionStalled, invalid)
+	if undelivered := p.undelivered(); undelivered.reason != "" {
+		p.set(atoll.ConditionDelivered, undelivered)
+	} else {
+		meta.RemoveStatusCondition(&s.Conditions, atoll.ConditionDelivered)
+	}
+}
+
+// undelivered gives each different account of the members that lack a dependency, with the first member that makes it.
+func (p *planner) undelivered() (f finding) {
+	const maxAccounts = 4
+	var messages, accounts []string
+	for i := range p.members {
+		c := &p.members[i]
+		if fault := c.seen.Undelivered; fault != nil && c.Health.Connected && len(messages) < maxAccounts && !slices.Contains(messages, fault.Message) {
+			f.reason, messages, accounts = cmp.Or(f.reason, fault.Reason), append(messages, fault.Message), append(accounts, c.Name+": "+fault.Message)
+		}
+	}
+	f.message = strings.Join(accounts, "; ")
+	return f
 }
 
 // refilling reports whether all that a Pool lacks is part of its buffer, which use has drawn on. One that is filling for the

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/lineage"
+	"github.com/atoll-dev/atoll/pkg/podsecurity"
 )
 
 // departurePatience is how long a deleted Member's idle replicas wait for their replacements.
@@ -28,6 +30,8 @@ type planner struct {
 	templateErr error
 	// barred is why some member without a share cannot be used.
 	barred string
+	// front is as in an Allowance.
+	front []types.UID
 }
 
 // Decide returns the Plan for a Pool. It changes nothing in the Snapshot.
@@ -102,6 +106,7 @@ func (p *planner) order() {
 	// A member that only lacks a valid template can take replicas as soon as the Pool is corrected.
 	nowhere := p.sum(target) < p.size && p.first(func(c *candidate) bool { return c.stance == open || c.reason == atoll.ReasonInvalidTemplate }) == nil
 	common := commonOrder(p.Pool)
+	common.Parcels, common.PodSecurity = p.Delivery, podsecurity.Of(p.Namespace)
 
 	for i := range p.members {
 		c := &p.members[i]
@@ -129,6 +134,9 @@ func (p *planner) order() {
 		spec.Overfull = claimed > p.limit || c.stance == leaving || c.claimed > c.maximum
 		spec.Evict, spec.Elastic, spec.MemberLabels = c.Spec.Drain == atoll.DrainForce, c.Spec.Elastic, c.Labels
 		spec.Placement.Target, spec.Placement.Tier, spec.Placement.Weight = c.target, c.tier, c.weight
+		if p.Namespace == nil {
+			spec.PodSecurity = c.order.PodSecurity
+		}
 		spec.Placement.Closed = c.departs || c.stance == leaving || c.reason == atoll.ReasonNotSelected
 		p.write(c, &spec)
 	}
@@ -199,13 +207,21 @@ func commonOrder(pool *atoll.Pool) work.Order {
 			ClaimGracePeriod: storable(f.GetClaimGracePeriod()),
 		},
 	}
-	if retention := pool.Spec.ClaimRetention; retention != nil {
-		order.ClaimRetention = storable(retention.Duration)
-	}
-	if r.StartupTimeout != nil {
-		order.Recovery.StartupTimeout = storable(r.StartupTimeout.Duration)
+	order.Deliver, order.Recovery.StartupTimeout = pool.Spec.Deliver, storableIfSet(r.StartupTimeout)
+	if c := pool.Spec.Claims; c != nil {
+		order.Claims = &atoll.ClaimRules{
+			DefaultTTL: storableIfSet(c.DefaultTTL), MaxTTL: storableIfSet(c.MaxTTL), Retention: storableIfSet(c.Retention),
+			MaxReplicas: c.MaxReplicas, MaxPriority: c.MaxPriority,
+		}
 	}
 	return order
+}
+
+func storableIfSet(d *metav1.Duration) *metav1.Duration {
+	if d == nil {
+		return nil
+	}
+	return storable(d.Duration)
 }
 
 // storable returns a duration that Go prints in a form that the CRDs accept: no microseconds, and five digits of hours.

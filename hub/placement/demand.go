@@ -20,16 +20,23 @@ var lastInLine = work.Position{Priority: math.MinInt32, Created: 100_000_000_000
 
 // findDemand serves the Pool's line, which gives each member its demand floor.
 func (p *planner) findDemand() {
+	p.findFront()
 	members := make([]line.Member, len(p.members))
 	for i := range p.members {
 		c := &p.members[i]
 		members[i] = line.Member{Claimed: c.claimed, Target: c.target, Reach: c.reach, Pinned: p.pinned(c)}
 		if a := c.order.Allowance; a != nil {
-			members[i].Allowed, members[i].Cutoff = a.Replicas, a.Cutoff
+			members[i].Allowed, members[i].Cutoff = a.Replicas, p.placeCutoff(a.Cutoff)
 		}
 	}
 	p.findLimits()
 	claims, holdings := p.waiters()
+	for i := range claims {
+		p.place(&claims[i].Position)
+	}
+	for i := range holdings {
+		p.place(&holdings[i].Position)
+	}
 	for i, share := range line.Serve(p.limit, members, claims, holdings) {
 		p.members[i].Share = share
 	}

@@ -3,6 +3,7 @@ package placement
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -92,6 +93,11 @@ func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) 
 		return Undecided, "the Pool's namespace has not been read yet"
 	case !selector.Matches(namespace):
 		return Refused, "the Member's spec.namespaceSelector does not match this namespace"
+	case needsDelivery(&r.pool.Spec) && member.Status.AgentVersion == "":
+		return Undecided, "its agent has yet to report whether it has delivery on"
+	case needsDelivery(&r.pool.Spec) && !member.Status.Delivery:
+		return Refused, "the Pool has deliver, claimData or volumeClaimTemplates, and the member's agent has delivery off: " +
+			"run atoll join with --delivery, or set delivery.enabled in the chart"
 	case gate != nil:
 		return gate.Admits(r.pool, member)
 	case r.pool.Spec.Placement.OCMPlacement != "":
@@ -99,6 +105,12 @@ func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) 
 	default:
 		return Admitted, ""
 	}
+}
+
+// needsDelivery reports whether a Pool's pods cannot be built by an agent that has delivery off.
+func needsDelivery(spec *atoll.PoolSpec) bool {
+	return len(spec.Deliver)+len(spec.VolumeClaimTemplates) > 0 || spec.ClaimData != nil ||
+		slices.ContainsFunc(spec.Roles, func(r atoll.Role) bool { return len(r.VolumeClaimTemplates) > 0 })
 }
 
 // preference returns the first preference that matches a member.

@@ -119,11 +119,11 @@ func (r *Reconciler) recall(key control.Key, pool *atoll.Pool) *memory {
 // plan completes a Snapshot and decides. The room that the Plan takes counts against other Pools until releaseRoom.
 func (r *Reconciler) plan(s Snapshot) Plan {
 	pool := s.Pool
-	var namespace labels.Set
 	if obj := r.Namespaces.Get(control.Key{Name: pool.Namespace}); obj != nil {
-		namespace = labels.Merge(obj.Labels, nil)
+		s.Namespace = labels.Merge(obj.Labels, nil)
 	}
-	s.Waiting = r.WaitingOfPool.Get(control.KeyOf(pool).String())
+	s.Delivery = r.Delivery
+	s.Waiting, s.Holdings = r.claims(pool)
 	own := map[string]*work.PoolShard{}
 	for _, shard := range r.shards(pool) {
 		own[shard.Namespace] = shard
@@ -133,7 +133,7 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 	for _, member := range r.Members.List() {
 		m := Member{Member: member, Shard: own[member.Name]}
 		// Without the finalizer a Member could be deleted at once, and Claims would lose what they held there.
-		if s.Compiled.Judge(&m, namespace, r.gate); m.Verdict == Admitted && m.Shard == nil && !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {
+		if s.Compiled.Judge(&m, s.Namespace, r.gate); m.Verdict == Admitted && m.Shard == nil && !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {
 			m.Verdict, m.Why = Undecided, "the hub has yet to put its finalizer on the Member"
 		}
 		if m.Verdict != Refused || m.Shard != nil {
@@ -161,6 +161,19 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 		r.writing[shard.Namespace] = append(r.writing[shard.Namespace], shard)
 	}
 	return plan
+}
+
+// claims returns the Waiting and the Holdings of a Snapshot, both from one moment.
+func (r *Reconciler) claims(pool *atoll.Pool) ([]*atoll.Claim, map[string]int32) {
+	waiting := r.WaitingOfPool.Get(control.KeyOf(pool).String())
+	if len(waiting) == 0 || !state.Shared(pool) {
+		return waiting, nil
+	}
+	all, holdings := r.ClaimsOfPool.Get(control.KeyOf(pool).String()), map[string]int32{}
+	for _, claim := range all {
+		holdings[claim.Namespace] += claim.Status.BoundReplicas
+	}
+	return slices.DeleteFunc(all, func(c *atoll.Claim) bool { return !state.Waits(c) }), holdings
 }
 
 func (r *Reconciler) shards(pool *atoll.Pool) []*work.PoolShard {

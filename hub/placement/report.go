@@ -57,7 +57,7 @@ func (r *Reconciler) announce(old, cur *atoll.Pool) {
 		r.Env.Event(cur, corev1.EventTypeWarning, "PodFailed", message)
 	}
 	for _, c := range cur.Status.Conditions {
-		bad := c.Type == atoll.ConditionStalled || c.Reason == atoll.ReasonRolloutStalled && c.Type == atoll.ConditionProgressing ||
+		bad := c.Type == atoll.ConditionStalled || c.Type == atoll.ConditionDelivered || c.Reason == atoll.ReasonRolloutStalled && c.Type == atoll.ConditionProgressing ||
 			c.Type == atoll.ConditionPlaced && c.Reason != atoll.ReasonAllPlaced
 		if before := meta.FindStatusCondition(old.Status.Conditions, c.Type); bad && (before == nil || before.Reason != c.Reason) {
 			r.Env.Event(cur, corev1.EventTypeWarning, c.Reason, c.Message)

@@ -18,6 +18,7 @@ package placement
 import (
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
@@ -38,7 +39,13 @@ type Snapshot struct {
 	// Members is ordered by name. It may leave out those that are refused and have no PoolShard.
 	Members []Member
 	// Waiting holds the hub Claims whose status says that they are short.
-	Waiting   []*atoll.Claim
+	Waiting []*atoll.Claim
+	// Holdings is what the hub Claims of each namespace hold, if namespaces share the Pool and Claims wait.
+	Holdings map[string]int32
+	// Namespace holds the labels of the Pool's namespace. It is nil if they are unknown.
+	Namespace labels.Set
+	// Delivery is set if the hub sends parcels.
+	Delivery  bool
 	Confirmed control.Facts
 	History   sizing.History
 	Now       time.Time

@@ -43,6 +43,8 @@ type Holding struct {
 	Short Why
 	// Refusal is why a held pod lacks the Claim's podMetadata, if one does.
 	Refusal string
+	// Undelivered is why a held pod lacks some of the Claim's data, if one does.
+	Undelivered *work.Fault
 	// Loss explains a replica or pod that is no longer held, if the cause is known.
 	Loss *atoll.Loss
 }
@@ -84,8 +86,8 @@ func sameReplica(a, b atoll.BoundReplica) bool {
 	return a.Name == b.Name && slices.Equal(a.Pods, b.Pods)
 }
 
-// Next returns the status of a Claim that has not ended. It leaves Source as it is.
-func Next(claim *atoll.Claim, h Holding, now time.Time) atoll.ClaimStatus {
+// Next returns the status of a Claim that has not ended. It leaves Source and NamespaceLimit as they are. The rules are its Pool's, or nil.
+func Next(claim *atoll.Claim, h Holding, rules *atoll.ClaimRules, now time.Time) atoll.ClaimStatus {
 	s := claim.Status
 	s.ObservedGeneration = claim.Generation
 	s.Conditions = slices.Clone(s.Conditions)
@@ -101,10 +103,10 @@ func Next(claim *atoll.Claim, h Holding, now time.Time) atoll.ClaimStatus {
 	if s.BoundAt == nil && len(s.Replicas)+len(s.Completed) > 0 {
 		s.BoundAt = ptr.To(metav1.NewMicroTime(now.Truncate(time.Microsecond)))
 	}
-	s.ExpiresAt = expiry(claim.Spec.TTL, s.BoundAt)
+	s.ExpiresAt = Expiry(claim, rules, s.BoundAt)
 
 	var why Why
-	s.Phase, why = phase(claim, &s, h, now)
+	s.Phase, why = phase(claim, &s, h, rules, now)
 	if s.Phase.Final() {
 		s.Replicas, s.FinishedAt = nil, ptr.To(metav1.NewTime(now))
 	}
@@ -113,23 +115,31 @@ func Next(claim *atoll.Claim, h Holding, now time.Time) atoll.ClaimStatus {
 	if s.Phase == atoll.ClaimBound {
 		ready = metav1.ConditionTrue
 	}
-	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-		Type: atoll.ConditionReady, Status: ready, Reason: why.Reason, Message: why.Message,
-		ObservedGeneration: claim.Generation, LastTransitionTime: metav1.NewTime(now),
-	})
-	if h.Refusal == "" {
-		meta.RemoveStatusCondition(&s.Conditions, atoll.ConditionMetadataApplied)
-		return s
+	// A condition without a reason is taken away.
+	set := func(conditionType string, status metav1.ConditionStatus, why Why) {
+		if why.Reason == "" {
+			meta.RemoveStatusCondition(&s.Conditions, conditionType)
+			return
+		}
+		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
+			Type: conditionType, Status: status, Reason: why.Reason, Message: why.Message,
+			ObservedGeneration: claim.Generation, LastTransitionTime: metav1.NewTime(now),
+		})
 	}
-	meta.SetStatusCondition(&s.Conditions, metav1.Condition{
-		Type: atoll.ConditionMetadataApplied, Status: metav1.ConditionFalse, Reason: atoll.ReasonMetadataRefused,
-		Message:            h.Refusal + "; make a new Claim with other podMetadata, or after changing the member's policy",
-		ObservedGeneration: claim.Generation, LastTransitionTime: metav1.NewTime(now),
-	})
+	set(atoll.ConditionReady, ready, why)
+	set(atoll.ConditionMetadataApplied, metav1.ConditionFalse, refused(h.Refusal))
+	set(atoll.ConditionDataDelivered, metav1.ConditionFalse, Why(ptr.Deref(h.Undelivered, work.Fault{})))
 	return s
 }
 
-func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (atoll.ClaimPhase, Why) {
+func refused(refusal string) Why {
+	if refusal == "" {
+		return Why{}
+	}
+	return Why{atoll.ReasonMetadataRefused, refusal + "; make a new Claim with other podMetadata, or after changing the member's policy"}
+}
+
+func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, rules *atoll.ClaimRules, now time.Time) (atoll.ClaimPhase, Why) {
 	wanted := int(claim.Spec.GetReplicas())
 	full := len(s.Replicas)+len(s.Completed) >= wanted
 	wasBound := s.Phase == atoll.ClaimBound || s.Phase == atoll.ClaimDegraded
@@ -142,10 +152,12 @@ func phase(claim *atoll.Claim, s *atoll.ClaimStatus, h Holding, now time.Time) (
 	switch {
 	case claim.Spec.OnLoss == atoll.OnLossFail && s.LastLoss != nil:
 		return atoll.ClaimFailed, Why{s.LastLoss.Reason, s.LastLoss.Message + "; onLoss is Fail, so the Claim has ended"}
+	case claim.Spec.MaxLosses != nil && s.LostReplicas > *claim.Spec.MaxLosses && s.LastLoss != nil:
+		return atoll.ClaimFailed, Why{s.LastLoss.Reason, fmt.Sprintf("%s; that passes its maxLosses of %d, so the Claim has ended", s.LastLoss.Message, *claim.Spec.MaxLosses)}
 	case len(s.Completed) >= wanted && len(s.Replicas) == 0:
 		return atoll.ClaimCompleted, Why{atoll.ReasonCompleted, "the pods of every replica succeeded"}
 	case s.ExpiresAt != nil && !now.Before(s.ExpiresAt.Time):
-		return atoll.ClaimExpired, Why{atoll.ReasonExpired, "ttl ran out; raise it before it does to keep the replicas"}
+		return atoll.ClaimExpired, expired(claim, rules)
 	case !idleAt.IsZero() && !now.Before(idleAt):
 		return atoll.ClaimExpired, Why{atoll.ReasonExpired, fmt.Sprintf("it had no traffic through the gateway for its idleTimeout of %s", claim.Spec.IdleTimeout.Duration)}
 	case full && why.Reason == "":
@@ -171,14 +183,6 @@ func Reason(s *atoll.ClaimStatus) string {
 	return ptr.Deref(meta.FindStatusCondition(s.Conditions, atoll.ConditionReady), metav1.Condition{}).Reason
 }
 
-// expiry is rounded up, since it is stored in whole seconds.
-func expiry(ttl *metav1.Duration, boundAt *metav1.MicroTime) *metav1.Time {
-	if ttl == nil || boundAt == nil {
-		return nil
-	}
-	return ptr.To(metav1.NewTime(boundAt.Add(ttl.Duration + time.Second - 1).Truncate(time.Second)))
-}
-
 // bindDeadline allows for the creation time having been rounded down to a second.
 func bindDeadline(claim *atoll.Claim) time.Time {
 	if claim.Spec.BindTimeout == nil {
@@ -202,24 +206,25 @@ func idleDeadline(claim *atoll.Claim, s *atoll.ClaimStatus) time.Time {
 }
 
 // Deadline returns when a Claim with this status must next be looked at: to time out, to expire or to be deleted.
-// The retention is its Pool's, or nil.
-func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus, retention *metav1.Duration) time.Time {
+// The rules are its Pool's, or nil.
+func Deadline(claim *atoll.Claim, s *atoll.ClaimStatus, rules *atoll.ClaimRules) time.Time {
 	if s.Phase.Final() {
-		return ptr.Deref(s.FinishedAt, claim.CreationTimestamp).Add(ptr.Deref(retention, metav1.Duration{Duration: defaultRetention}).Duration)
+		retention := ptr.Deref(cmp.Or(rules, &noRules).Retention, metav1.Duration{Duration: defaultRetention})
+		return ptr.Deref(s.FinishedAt, claim.CreationTimestamp).Add(retention.Duration)
 	}
 	at := idleDeadline(claim, s)
 	if s.Phase == "" || s.Phase == atoll.ClaimPending {
 		at = bindDeadline(claim)
 	}
-	if end := expiry(claim.Spec.TTL, s.BoundAt); end != nil && (at.IsZero() || end.Time.Before(at)) {
+	if end := Expiry(claim, rules, s.BoundAt); end != nil && (at.IsZero() || end.Time.Before(at)) {
 		at = end.Time
 	}
 	return at
 }
 
 // Due reports whether a Claim's Deadline has come.
-func Due(claim *atoll.Claim, retention *metav1.Duration, now time.Time) bool {
-	at := Deadline(claim, &claim.Status, retention)
+func Due(claim *atoll.Claim, rules *atoll.ClaimRules, now time.Time) bool {
+	at := Deadline(claim, &claim.Status, rules)
 	return !at.IsZero() && !now.Before(at)
 }
 

@@ -88,7 +88,7 @@ func TestNext(t *testing.T) {
 			claim := &atoll.Claim{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}, Spec: tc.spec}
 			claim.Spec.Replicas = ptr.To[int32](2)
 			for i, h := range tc.history {
-				claim.Status = Next(claim, h, created.Add(time.Duration(i)*time.Minute))
+				claim.Status = Next(claim, h, nil, created.Add(time.Duration(i)*time.Minute))
 			}
 			s := &claim.Status
 			if diff := cmp.Diff(tc.want, result{s.Phase, s.Conditions[0].Reason, s.BoundReplicas, s.LostReplicas, s.CompletedReplicas}); diff != "" {

@@ -26,15 +26,15 @@ func TestAnIdleClaimExpiresAfterItsLastTraffic(t *testing.T) {
 	} {
 		claim := &atoll.Claim{Spec: atoll.ClaimSpec{Replicas: &test.replicas, IdleTimeout: &metav1.Duration{Duration: time.Minute}}}
 		claim.Annotations = map[string]string{atoll.AnnotationLastTraffic: test.traffic}
-		claim.Status = Next(claim, holding, bound)
+		claim.Status = Next(claim, holding, nil, bound)
 		at := Deadline(claim, &claim.Status, nil)
 		if test.expires == 0 {
-			if phase := Next(claim, holding, bound.Add(time.Hour)).Phase; !at.IsZero() || phase != atoll.ClaimPending {
+			if phase := Next(claim, holding, nil, bound.Add(time.Hour)).Phase; !at.IsZero() || phase != atoll.ClaimPending {
 				t.Errorf("%s: it is %s, and due at %s", name, phase, at)
 			}
 			continue
 		}
-		before, after := Next(claim, holding, at.Add(-time.Millisecond)).Phase, Next(claim, holding, at).Phase
+		before, after := Next(claim, holding, nil, at.Add(-time.Millisecond)).Phase, Next(claim, holding, nil, at).Phase
 		if at.Sub(bound) != test.expires || before != atoll.ClaimBound || after != atoll.ClaimExpired {
 			t.Errorf("%s: it goes from %s to %s after %s, want %s", name, before, after, at.Sub(bound), test.expires)
 		}

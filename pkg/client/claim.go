@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
@@ -57,7 +58,8 @@ func (c *Claim) Addresses() []string {
 	return addresses
 }
 
-// Wait returns nil once the Claim is Bound, as after a loss, and an *Error if it or ctx ends first. It releases nothing.
+// Wait returns nil once the Claim is Bound, as after a loss, and an *Error if it or ctx ends first, or it is not allowed.
+// It releases nothing.
 func (c *Claim) Wait(ctx context.Context) error { return c.wait(ctx, nil) }
 
 func (c *Claim) wait(ctx context.Context, progress func(atoll.ClaimStatus)) error {
@@ -65,10 +67,11 @@ func (c *Claim) wait(ctx context.Context, progress func(atoll.ClaimStatus)) erro
 		if progress != nil && object.Status.Phase != "" {
 			progress(*object.Status.DeepCopy())
 		}
-		if object.Status.Phase.Final() {
+		current, ready := object.Status.ObservedGeneration >= object.Generation, meta.FindStatusCondition(object.Status.Conditions, atoll.ConditionReady)
+		if object.Status.Phase.Final() || current && ready != nil && ready.Reason == atoll.ReasonNotAllowed {
 			return true, newError(object, nil)
 		}
-		return object.Status.Phase == atoll.ClaimBound && object.Status.ObservedGeneration >= object.Generation, nil
+		return current && object.Status.Phase == atoll.ClaimBound, nil
 	})
 }
 

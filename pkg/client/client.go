@@ -42,7 +42,7 @@ type Client struct {
 // the time that a Claim takes.
 func New(config *rest.Config, namespace string) (*Client, error) {
 	if namespace == "" {
-		return nil, errors.New("the namespace is empty: name the Pool's namespace")
+		return nil, errors.New("the namespace is empty: name the one to make Claims in")
 	}
 	scheme := runtime.NewScheme()
 	if err := atoll.AddToScheme(scheme); err != nil {
@@ -128,7 +128,7 @@ type Request struct {
 
 // Acquire creates a Claim and waits until it is Bound.
 //
-// If ctx ends first, or the Claim does, Acquire releases it and returns an *Error that says what it was waiting for.
+// If ctx ends first, or the Claim ends or is not allowed, Acquire releases it and returns an *Error that says why.
 // Once Acquire has returned, ctx has no more effect: call Release.
 func (c *Client) Acquire(ctx context.Context, request Request) (*Claim, error) {
 	if err := ctx.Err(); err != nil {

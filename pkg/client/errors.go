@@ -16,6 +16,10 @@ import (
 var (
 	// ErrExhausted is a Claim that was still waiting because the Pool had no idle replica and could not grow.
 	ErrExhausted = errors.New("the Pool is exhausted")
+	// ErrNotAllowed is a Claim, or an extension, that breaks a rule of its Pool.
+	ErrNotAllowed = errors.New("the Pool does not allow it")
+	// ErrOverQuota is a Claim that was still waiting because its namespace held all that the Pool allows it.
+	ErrOverQuota = errors.New("the namespace is at its limit")
 	// ErrBindTimeout is a Claim that ran out of its bindTimeout.
 	ErrBindTimeout = errors.New("the Claim was not bound in time")
 	// ErrLost is the loss of a replica or of one of its addresses, whatever the cause.
@@ -115,10 +119,16 @@ func kinds(reason, message string) []error {
 		return []error{ErrExhausted}
 	case atoll.ReasonBindTimeout:
 		// The message holds the reason for the wait, in brackets.
-		if strings.Contains(message, "("+atoll.ReasonPoolExhausted+")") {
-			return []error{ErrBindTimeout, ErrExhausted}
+		_, waitedFor, _ := strings.Cut(message, "(")
+		waitedFor, _, _ = strings.Cut(waitedFor, ")")
+		if waitedFor == atoll.ReasonPoolExhausted || waitedFor == atoll.ReasonOverQuota {
+			return append(kinds(waitedFor, ""), ErrBindTimeout)
 		}
 		return []error{ErrBindTimeout}
+	case atoll.ReasonNotAllowed:
+		return []error{ErrNotAllowed}
+	case atoll.ReasonOverQuota:
+		return []error{ErrOverQuota}
 	case atoll.ReasonPreempted:
 		return []error{ErrPreempted, ErrLost}
 	case atoll.ReasonReplicaLost, atoll.ReasonMemberUnreachable:

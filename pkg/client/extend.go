@@ -13,13 +13,18 @@ import (
 )
 
 // Extend adds to the Claim's ttl, and returns once the new expiry is in force. If the Claim ended first, the *Error
-// says how. A Claim without a ttl never expires, and is left as it is.
+// says how. A Claim that never expires is left as it is. If the Pool's maxTTL allows less than was asked, the Claim lasts
+// until then, and the error matches ErrNotAllowed.
 func (c *Claim) Extend(ctx context.Context, by time.Duration) error {
 	return c.changeTTL(ctx, by, func(object *atoll.Claim) time.Duration {
-		if object.Spec.TTL == nil {
+		switch s := &object.Status; {
+		case object.Spec.TTL != nil:
+			return object.Spec.TTL.Duration + by
+		case s.ExpiresAt != nil && s.BoundAt != nil:
+			return s.ExpiresAt.Sub(s.BoundAt.Time).Truncate(time.Second) + by // Its Pool has given it a ttl.
+		default:
 			return 0
 		}
-		return object.Spec.TTL.Duration + by
 	})
 }
 
@@ -62,7 +67,23 @@ func (c *Claim) changeTTL(ctx context.Context, asked time.Duration, next func(*a
 			if object.Status.Phase.Final() {
 				return true, newError(object, nil)
 			}
-			return object.Status.ObservedGeneration >= patched.Generation, nil
+			if object.Status.ObservedGeneration < patched.Generation {
+				return false, nil
+			}
+			return true, cutShort(object)
 		})
+	}
+}
+
+// cutShort returns an error if a Claim expires sooner than its ttl says.
+func cutShort(claim *atoll.Claim) error {
+	s := &claim.Status
+	if s.ObservedGeneration != claim.Generation || claim.Spec.TTL == nil || s.ExpiresAt == nil || s.BoundAt == nil ||
+		!s.ExpiresAt.Time.Before(s.BoundAt.Add(claim.Spec.TTL.Duration)) {
+		return nil
+	}
+	return &Error{
+		Claim: claim.Name, Phase: s.Phase, Reason: atoll.ReasonNotAllowed, kinds: []error{ErrNotAllowed},
+		Message: "the Pool's claims.maxTTL ends it at " + s.ExpiresAt.UTC().Format(time.RFC3339) + ": make a new Claim to go on after that",
 	}
 }

@@ -93,7 +93,7 @@ func hold(ctx context.Context, name string, h claimstatus.Holding, ahead time.Du
 		if err := admin.Get(ctx, kube.ObjectKey{Namespace: "default", Name: name}, &claim); err != nil {
 			return err
 		}
-		claim.Status = claimstatus.Next(&claim, h, time.Now().Add(ahead))
+		claim.Status = claimstatus.Next(&claim, h, nil, time.Now().Add(ahead))
 		return admin.Status().Update(ctx, &claim)
 	})
 }

@@ -96,7 +96,7 @@ func (c *claims) collect(ch chan<- prometheus.Metric, pools map[types.Namespaced
 		longest[pool] = 0
 	}
 	for _, claim := range c.table.List() {
-		pool := types.NamespacedName{Namespace: claim.Namespace, Name: claim.Spec.Pool}
+		pool := types.NamespacedName{Namespace: claim.GetPoolNamespace(), Name: claim.Spec.Pool}
 		if !pools[pool] {
 			pool = types.NamespacedName{}
 		}

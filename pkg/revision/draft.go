@@ -20,8 +20,9 @@ const maxTemplateBytes = 128 << 10
 
 // draft is a checked set of roles, ordered by name. It is never changed in place.
 type draft struct {
-	grouped bool
-	roles   []draftRole
+	grouped  bool
+	roles    []draftRole
+	dataPath string
 }
 
 type draftRole struct {
@@ -30,9 +31,11 @@ type draftRole struct {
 	startsAfter                      []atoll.RoleName
 	// worker is entry itself, unless the role has workers that differ from it.
 	entry, worker *template
+	volumes       []volume
 }
 
-func newDraft(root string, grouped bool, roles []atoll.Role) (draft, error) {
+// newDraft checks some roles. Each gets the shared volumes besides its own.
+func newDraft(root string, grouped bool, roles []atoll.Role, shared []volume) (draft, error) {
 	d := draft{grouped: grouped}
 	if err := checkRoles(root+".roles", grouped, roles); err != nil {
 		return d, err
@@ -55,6 +58,9 @@ func newDraft(root string, grouped bool, roles []atoll.Role) (draft, error) {
 		role := draftRole{
 			name: in.Name, instances: in.GetInstances(), minAvailable: in.GetMinAvailable(), workers: in.Workers,
 			startsAfter: slices.Compact(slices.Sorted(slices.Values(in.StartsAfter))),
+		}
+		if role.volumes, err = withVolumes(shared, path, in.VolumeClaimTemplates); err != nil {
+			return d, err
 		}
 		role.setTemplates(entry, worker)
 		d.roles = append(d.roles, role)
@@ -135,6 +141,9 @@ func checkStartOrder(path string, roles []atoll.Role) error {
 func (d draft) checkSize(path string) error {
 	size := 0
 	for _, r := range d.roles {
+		for _, v := range r.volumes {
+			size += len(v.stored)
+		}
 		size += len(r.entry.stored)
 		if r.worker != r.entry {
 			size += len(r.worker.stored)
@@ -172,7 +181,7 @@ func (d draft) patched(o override) (draft, error) {
 
 // revision returns the stored form. What goes into its hash must never change, or an upgrade would replace every pod.
 func (d draft) revision() work.Revision {
-	out := work.Revision{Grouped: d.grouped}
+	out := work.Revision{Grouped: d.grouped, DataPath: d.dataPath}
 	hashed := fmt.Appendf(nil, "%t", d.grouped)
 	for _, r := range d.roles {
 		hashed = fmt.Appendf(hashed, "\n%s %d %d %x %x", r.name, r.instances, r.workers, r.entry.digest, r.worker.digest)
@@ -183,7 +192,14 @@ func (d draft) revision() work.Revision {
 		if r.worker != r.entry {
 			role.WorkerTemplate = &runtime.RawExtension{Raw: r.worker.stored}
 		}
+		for _, v := range r.volumes {
+			hashed = fmt.Appendf(hashed, " volume %x", v.digest)
+			role.VolumeClaimTemplates = append(role.VolumeClaimTemplates, runtime.RawExtension{Raw: v.stored})
+		}
 		out.Roles = append(out.Roles, role)
+	}
+	if d.dataPath != "" {
+		hashed = fmt.Appendf(hashed, "\ndata %s", d.dataPath)
 	}
 	out.Hash = shortHash(hashed)
 	return out

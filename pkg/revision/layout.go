@@ -20,6 +20,8 @@ type Layout struct {
 	Places []Place
 	// Shapes has an entry for each template.
 	Shapes []Shape
+	// Dependencies are the objects that the templates name.
+	Dependencies []atoll.Dependency
 }
 
 // Role is one kind of pod in a replica.
@@ -30,6 +32,8 @@ type Role struct {
 	Size int
 	// StartsAfter holds indexes into the layout's Roles.
 	StartsAfter []int
+	// Volumes has a template for each PersistentVolumeClaim of each of its pods.
+	Volumes []*corev1.PersistentVolumeClaimTemplate
 }
 
 // Place is one pod of a replica.
@@ -43,6 +47,7 @@ type Place struct {
 
 func (d draft) layout(stored work.Revision) *Layout {
 	l := &Layout{Revision: stored}
+	var pods []*corev1.PodSpec
 	for i, r := range d.roles {
 		role := Role{
 			Name: string(r.name), Instances: int(r.instances), MinAvailable: int(r.minAvailable), Size: 1 + int(r.workers),
@@ -51,7 +56,10 @@ func (d draft) layout(stored work.Revision) *Layout {
 			role.StartsAfter = append(role.StartsAfter,
 				slices.IndexFunc(d.roles, func(o draftRole) bool { return o.name == name }))
 		}
-		l.Roles = append(l.Roles, role)
+		for _, v := range r.volumes {
+			role.Volumes = append(role.Volumes, v.claim)
+		}
+		l.Roles, pods = append(l.Roles, role), append(pods, &r.entry.spec.Spec, &r.worker.spec.Spec)
 
 		prefix := hostPrefix(r.name)
 		for instance := range role.Instances {
@@ -73,7 +81,13 @@ func (d draft) layout(stored work.Revision) *Layout {
 			l.addShape(first+1, role.Instances*(role.Size-1))
 		}
 	}
+	l.Dependencies = Dependencies(pods...)
 	return l
+}
+
+// VolumesAt returns the templates of the volumes of the pod at a place.
+func (l *Layout) VolumesAt(place int) []*corev1.PersistentVolumeClaimTemplate {
+	return l.Roles[l.Places[place].Role].Volumes
 }
 
 func (l *Layout) addShape(place, pods int) {

@@ -13,9 +13,12 @@ import (
 func (s *Set) CheckMounts() error {
 	for _, role := range s.stacked.roles {
 		for _, t := range []*template{role.entry, role.worker} {
-			pod := &t.spec.Spec
-			if err := cmp.Or(checkMounts(t.path+".spec.initContainers", pod.InitContainers, pod.Volumes),
-				checkMounts(t.path+".spec.containers", pod.Containers, pod.Volumes)); err != nil {
+			pod, volumes := &t.spec.Spec, slices.Clone(t.spec.Spec.Volumes)
+			for _, v := range role.volumes {
+				volumes = append(volumes, corev1.Volume{Name: v.claim.Name})
+			}
+			if err := cmp.Or(checkMounts(t.path+".spec.initContainers", pod.InitContainers, volumes),
+				checkMounts(t.path+".spec.containers", pod.Containers, volumes)); err != nil {
 				return brief(err)
 			}
 		}

@@ -7,6 +7,7 @@ package revision
 import (
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"sync"
 
@@ -53,9 +54,16 @@ func compile(spec *atoll.PoolSpec) (*Set, error) {
 	if !grouped {
 		roles = []atoll.Role{{Name: atoll.DefaultRole, Template: *spec.Template}}
 	}
-	base, err := newDraft("spec", grouped, roles)
+	volumes, err := withVolumes(nil, "spec", spec.VolumeClaimTemplates)
 	if err != nil {
 		return nil, err
+	}
+	base, err := newDraft("spec", grouped, roles, volumes)
+	if err != nil {
+		return nil, err
+	}
+	if spec.ClaimData != nil {
+		base.dataPath = path.Clean(spec.ClaimData.MountPath)
 	}
 	set := &Set{base: base, layouts: map[string]outcome{}}
 	stacked := base
@@ -142,7 +150,7 @@ func (s *Set) build(matches []byte) outcome {
 
 // Decode returns the layout of a stored revision, whose hash it takes as it is.
 func Decode(r work.Revision) (*Layout, error) {
-	d, err := newDraft("revision", r.Grouped, r.Roles)
+	d, err := newDraft("revision", r.Grouped, r.Roles, nil)
 	if err != nil {
 		return nil, brief(err)
 	}

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	strictjson "sigs.k8s.io/json"
@@ -26,15 +25,15 @@ func parseObject(path string, raw []byte) (map[string]any, error) {
 	return object, firstField(path, duplicates, "duplicate field: remove one")
 }
 
-func decodeStrictly(path string, object map[string]any) (*corev1.PodTemplateSpec, error) {
-	if err := checkTypes(path, object, reflect.TypeFor[corev1.PodTemplateSpec]()); err != nil {
+func decodeStrictly[T any](path string, object map[string]any) (*T, error) {
+	if err := checkTypes(path, object, reflect.TypeFor[T]()); err != nil {
 		return nil, err
 	}
 	raw, err := json.Marshal(object)
 	if err != nil {
 		return nil, faultf(path, "%v", err)
 	}
-	t := &corev1.PodTemplateSpec{}
+	t := new(T)
 	unknown, err := strictjson.UnmarshalStrict(raw, t, strictjson.DisallowUnknownFields)
 	if err != nil {
 		return nil, faultf(path, "%v", err)

@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -37,7 +38,7 @@ func parseTemplate(path string, raw []byte, grouped bool) (*template, error) {
 }
 
 func newTemplate(path string, object map[string]any, grouped bool) (*template, error) {
-	spec, err := decodeStrictly(path, object)
+	spec, err := decodeStrictly[corev1.PodTemplateSpec](path, object)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +100,11 @@ func checkMetadata(path string, t *corev1.PodTemplateSpec) error {
 	case len(t.OwnerReferences) > 0:
 		return faultf(path+".ownerReferences", "Atoll owns the pods: remove it")
 	}
+	return checkMarks(path, &t.ObjectMeta)
+}
+
+// checkMarks checks the labels and annotations of a template.
+func checkMarks(path string, t *metav1.ObjectMeta) error {
 	if err := checkLabels(path+".labels", t.Labels); err != nil {
 		return err
 	}

@@ -87,6 +87,8 @@ type Replica struct {
 	Since Millis `json:"since,omitempty"`
 	// Proven is set once the replica has been available.
 	Proven bool `json:"proven,omitempty"`
+	// Private is set before a holder's data is written for the replica. It is then never reused.
+	Private bool `json:"private,omitempty"`
 	// Backoff delays the creation of pods after repeated failures. A replacement inherits it.
 	Backoff *Backoff `json:"backoff,omitempty"`
 	// Cause says why the replica, or its last lost pod, was lost.

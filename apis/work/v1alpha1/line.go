@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -20,11 +21,36 @@ type Allowance struct {
 	// +listType=atomic
 	// +optional
 	Yield []types.UID `json:"yield,omitempty"`
+
+	// Front names the Claims that are ahead of all others of their priority, in order. It is empty unless namespaces
+	// share the Pool, and one that holds less is to pass older Claims of another.
+	// +listType=atomic
+	// +optional
+	Front []types.UID `json:"front,omitempty"`
 }
+
+// Place returns a position with its Turn under this Allowance, which may be nil.
+func (a *Allowance) Place(p Position) Position {
+	if p.Turn = 0; a != nil {
+		p.Turn = TurnIn(a.Front, p.UID)
+	}
+	return p
+}
+
+// TurnIn returns the Turn that a front gives a Claim.
+func TurnIn(front []types.UID, claim types.UID) int32 {
+	if i := slices.Index(front, claim); i >= 0 {
+		return int32(i - MaxFront)
+	}
+	return 0
+}
+
+// MaxFront bounds Allowance.Front.
+const MaxFront = 64
 
 // Serves reports whether a Claim at a position may be served. A nil Allowance serves any.
 func (a *Allowance) Serves(p Position) bool {
-	return a == nil || a.Cutoff == nil || p.Compare(*a.Cutoff) <= 0
+	return a == nil || a.Cutoff == nil || a.Place(p).Compare(*a.Cutoff) <= 0
 }
 
 // Position is where a Claim stands in its Pool's line.
@@ -33,6 +59,11 @@ type Position struct {
 	// +kubebuilder:validation:Maximum=2147483647
 	// +optional
 	Priority int32 `json:"priority,omitempty"`
+	// Turn is negative for a Claim in the Allowance's front, and lowest for the first of those. Only the hub stores one.
+	// +kubebuilder:validation:Minimum=-64
+	// +kubebuilder:validation:Maximum=0
+	// +optional
+	Turn int32 `json:"turn,omitempty"`
 	// Created is the Claim's creation time.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100000000000000
@@ -46,13 +77,14 @@ type Position struct {
 // Compare orders positions as their Claims are served:
 //
 //  1. the higher priority;
-//  2. the older;
-//  3. by UID.
+//  2. the earlier turn;
+//  3. the older;
+//  4. by UID.
 func (p Position) Compare(other Position) int {
-	return cmp.Or(cmp.Compare(other.Priority, p.Priority), cmp.Compare(p.Created, other.Created), cmp.Compare(p.UID, other.UID))
+	return cmp.Or(cmp.Compare(other.Priority, p.Priority), cmp.Compare(p.Turn, other.Turn), cmp.Compare(p.Created, other.Created), cmp.Compare(p.UID, other.UID))
 }
 
-// ListedWaiters is how many of the first waiting Claims a Line lists, and how many that hold replicas it lists besides.
+// ListedWaiters is how many of the first waiting Claims a Line lists, and how many made on the member it lists besides.
 const ListedWaiters = 64
 
 // Line is the part of a Pool's line that waits on one member.
@@ -63,7 +95,7 @@ type Line struct {
 	// Claimed is set if more replicas were claimed, when the rest of the Line was true, than the status counts.
 	// +optional
 	Claimed Count `json:"claimed,omitempty"`
-	// Waiters are the first Claims that wait here, and any later ones that hold replicas, in order.
+	// Waiters are the first Claims that wait here, then any later ones made here that hold replicas and the first that does not, in order.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=128
 	// +optional

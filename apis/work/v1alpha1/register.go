@@ -56,7 +56,7 @@ const (
 	AnnotationAddedAnnotations = "work.atoll.dev/added-annotations"
 	// AnnotationRefusal says why a held pod lacks its Claim's podMetadata.
 	AnnotationRefusal = "work.atoll.dev/refusal"
-	// LabelShare is the UID of the Share that a Service or a Ledger page belongs to.
+	// LabelShare is the UID of the Share that a Service, a volume, a Secret of Claim data or a Ledger page belongs to.
 	LabelShare = "work.atoll.dev/share"
 	// LabelPublished is on the pods of a group whose hostnames its Service should resolve. It leaves a replaced pod, so
 	// that one stuck Terminating does not answer for its successor.

@@ -47,6 +47,9 @@ type Report struct {
 	AgentVersion string `json:"agentVersion"`
 	Nodes        Count  `json:"nodes"`
 	ReadyNodes   Count  `json:"readyNodes"`
+	// Delivery says that the agent has delivery on.
+	// +optional
+	Delivery bool `json:"delivery,omitempty"`
 	// Groups hold the free resources of the Ready, schedulable nodes.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64

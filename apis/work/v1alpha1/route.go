@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"cmp"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -71,12 +73,26 @@ type ClaimRouteSpec struct {
 	OnLoss atoll.LossPolicy `json:"onLoss,omitempty"`
 	// +optional
 	PodMetadata *atoll.PodMetadata `json:"podMetadata,omitempty"`
+
+	// Data is the Claim's, as of its generation DataGeneration.
+	// +optional
+	Data *atoll.ClaimData `json:"data,omitempty"`
+	// +optional
+	DataGeneration int64 `json:"dataGeneration,omitempty"`
 }
 
-// ClaimRef identifies a Claim in the Pool's namespace.
+// ClaimKey returns where the Claim is.
+func (s *ClaimRouteSpec) ClaimKey() types.NamespacedName {
+	return types.NamespacedName{Namespace: cmp.Or(s.Claim.Namespace, s.Pool.Namespace), Name: s.Claim.Name}
+}
+
+// ClaimRef identifies a Claim.
 type ClaimRef struct {
-	Name string    `json:"name"`
-	UID  types.UID `json:"uid"`
+	// Namespace is set if it is not the Pool's.
+	// +optional
+	Namespace string    `json:"namespace,omitempty"`
+	Name      string    `json:"name"`
+	UID       types.UID `json:"uid"`
 	// Created is the Claim's creation time, which is its place in line.
 	Created Millis `json:"created"`
 }
@@ -119,6 +135,10 @@ type ClaimRouteStatus struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Refusal string `json:"refusal,omitempty"`
+	// Undelivered is why a pod lacks some of the Claim's data.
+	// +optional
+	Undelivered *Fault `json:"undelivered,omitempty"`
+
 	// LastLoss explains the latest loss on this route.
 	// +optional
 	LastLoss *atoll.Loss `json:"lastLoss,omitempty"`

@@ -1,6 +1,8 @@
 package v1alpha1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -64,9 +66,22 @@ type Order struct {
 	// Recycle is the Pool's.
 	// +optional
 	Recycle atoll.RecyclePolicy `json:"recycle,omitempty"`
-	// ClaimRetention is the Pool's.
+	// Claims are the Pool's rules, for the Claims made on the member. Their namespaces are left out.
 	// +optional
-	ClaimRetention *metav1.Duration `json:"claimRetention,omitempty"`
+	Claims *atoll.ClaimRules `json:"claims,omitempty"`
+
+	// Deliver is the Pool's.
+	// +listType=atomic
+	// +optional
+	Deliver []atoll.Dependency `json:"deliver,omitempty"`
+
+	// Parcels says that the hub has delivery on, and so answers each dependency with a parcel.
+	// +optional
+	Parcels bool `json:"parcels,omitempty"`
+
+	// PodSecurity holds the Pod Security labels of the Pool's namespace on the hub.
+	// +optional
+	PodSecurity map[string]string `json:"podSecurity,omitempty"`
 	// Access is the Pool's.
 	// +optional
 	Access *atoll.Access `json:"access,omitempty"`
@@ -138,6 +153,14 @@ type Revision struct {
 	Grouped bool `json:"grouped,omitempty"`
 	// +listType=atomic
 	Roles []atoll.Role `json:"roles"`
+	// DataPath is the Pool's claimData.mountPath.
+	// +optional
+	DataPath string `json:"dataPath,omitempty"`
+}
+
+// HasVolumes reports whether any of its pods has a PersistentVolumeClaim of its own.
+func (r *Revision) HasVolumes() bool {
+	return slices.ContainsFunc(r.Roles, func(role atoll.Role) bool { return len(role.VolumeClaimTemplates) > 0 })
 }
 
 // Budget is an allowance for replacing outdated replicas.
@@ -268,6 +291,15 @@ type PoolShardStatus struct {
 	// LastFailure is the latest failure of a pod.
 	// +optional
 	LastFailure *Failure `json:"lastFailure,omitempty"`
+	// Undelivered says which dependencies are not on the member as the hub has them.
+	// +optional
+	Undelivered *Fault `json:"undelivered,omitempty"`
+
+	// Laxer is the Pod Security level that the member's namespace enforces, if that is laxer than the hub's.
+	// +kubebuilder:validation:MaxLength=63
+	// +optional
+	Laxer string `json:"laxer,omitempty"`
+
 	// Removed answers a tombstone: nothing of the share is left.
 	// +optional
 	Removed bool `json:"removed,omitempty"`

@@ -43,6 +43,9 @@ root, component, values (that component's), args, and a port if it serves one.
 {{- if .values.gateway }}
 {{- $args = append $args "--gateway" }}
 {{- end }}
+{{- if and (.root.Values.delivery).enabled (ne .component "gateway") }}
+{{- $args = append $args "--delivery" }}
+{{- end }}
 {{- $container := first $pod.containers }}
 {{- with .port }}
 {{- $_ := set $container "ports" (append $container.ports .) }}

@@ -46,7 +46,8 @@ spec:
         - {{ merge ($.Files.Get (print . ".yaml") | fromYaml) $orphan | toJson }}
         {{- end }}
         {{- $gateway := ternary (list "generated/rbac/atoll-agent-gateway" "files/agent-gateway") list (not (empty .Values.agent.gateway)) }}
-        {{- range concat (list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles") $gateway }}
+        {{- $delivery := ternary (list "generated/rbac/atoll-agent-delivery" "files/agent-delivery") list (not (empty (.Values.delivery).enabled)) }}
+        {{- range concat (list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles") $gateway $delivery }}
         {{- range $.Files.Get (print . ".yaml") | splitList "---\n" | compact }}
         - {{ fromYaml . | toJson }}
         {{- end }}

@@ -52,8 +52,11 @@ func Main(m *testing.M) int {
 	return run(m, fleettest.Atoll, fleet.Options{Gateway: true, RunCommands: true})
 }
 
-// MainWith is Main for a new fleet that starts with another atoll than this checkout's, and has no gateway. find returns its path.
-func MainWith(m *testing.M, find func() (string, error)) int { return run(m, find, fleet.Options{}) }
+// MainWith is Main for a new fleet that starts with another atoll than this checkout's, and has no gateway and no delivery.
+// find returns its path.
+func MainWith(m *testing.M, find func() (string, error)) int {
+	return run(m, find, fleet.Options{NoDelivery: true})
+}
 
 func run(m *testing.M, find func() (string, error), options fleet.Options) int {
 	// Scenarios mostly wait, so more can run at once than there are cores. The command line overrides this.

@@ -7,12 +7,14 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/scheme"
 )
 
 // Tenant returns the hub as a new user reaches it, whose only right is a ClusterRole in the scenario's namespace.
@@ -52,3 +54,23 @@ func (e *Env) AccessPoints() (points []*work.AccessPoint) {
 
 // Simulated reports whether the fleet is a local one, whose pods act on this machine.
 func Simulated() bool { return suite.local != nil }
+
+// Guest returns the scenario as it is in a further namespace, which has some labels and is only on the hub.
+func (e *Env) Guest(suffix string, labels map[string]string) *Env {
+	e.T.Helper()
+	guest := *e
+	guest.Namespace += "-" + suffix
+	e.Must(e.Hub.Create(e.Ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: guest.Namespace, Labels: labels}}))
+	e.T.Cleanup(func() { e.Must(e.Hub.DeleteAllOf(e.Ctx, &atoll.Claim{}, client.InNamespace(guest.Namespace))) })
+	return &guest
+}
+
+// AsAgent returns the hub as a member's agent reaches it. It needs the local fleet.
+func (e *Env) AsAgent(m *Cluster) client.Client {
+	e.T.Helper()
+	config, err := clientcmd.BuildConfigFromFlags("", e.Local().AgentHubKubeconfig(m.Name))
+	e.Must(err)
+	hub, err := client.New(config, client.Options{Scheme: scheme.New()})
+	e.Must(err)
+	return hub
+}

@@ -34,6 +34,9 @@ func (f Filter) matches(obj client.Object) bool {
 	if pod, ok := obj.(*corev1.Pod); ok {
 		set["spec.nodeName"], set["status.phase"] = pod.Spec.NodeName, string(pod.Status.Phase)
 	}
+	if secret, ok := obj.(*corev1.Secret); ok {
+		set["type"] = string(secret.Type)
+	}
 	return o.FieldSelector.Matches(set)
 }
 

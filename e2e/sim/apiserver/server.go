@@ -194,7 +194,7 @@ func (s *Server) Update(obj client.Object) (client.Object, error) {
 	switch {
 	case !samePart(old, obj, "Spec") || !samePart(old, obj, "Report"):
 		obj.SetGeneration(old.GetGeneration() + 1)
-	case samePart(old, obj, "ObjectMeta"):
+	case samePart(old, obj, "ObjectMeta") && samePart(old, obj, "Data"):
 		return old, nil
 	}
 	if obj.GetDeletionTimestamp() != nil && len(obj.GetFinalizers()) == 0 && ptr.Deref(obj.GetDeletionGracePeriodSeconds(), 0) == 0 {

@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,13 +16,10 @@ import (
 
 // admit finds the members that a Claim may be routed to, and says why if it cannot be served.
 func (r *router) admit(c *hubClaim) claimstatus.Why {
-	why := func(reason, format string, args ...any) claimstatus.Why {
-		return claimstatus.Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
-	}
 	spec := &c.Spec
 	switch {
 	case r.pool == nil:
-		return why(atoll.ReasonPoolNotFound, "there is no Pool %s in this namespace: the Claim binds once there is", spec.Pool)
+		return why(atoll.ReasonPoolNotFound, "there is no Pool %s in namespace %s: the Claim binds once there is", spec.Pool, c.GetPoolNamespace())
 	case r.pool.DeletionTimestamp != nil || r.pool.UID != c.pool:
 		return why(atoll.ReasonPoolNotFound, "Pool %s is deleted", spec.Pool)
 	case lineage.Restored(r.pool):
@@ -29,6 +27,14 @@ func (r *router) admit(c *hubClaim) claimstatus.Why {
 	case c.DeletionTimestamp != nil:
 		return why(atoll.ReasonPoolExhausted, "the Claim is being deleted, and takes no more replicas")
 	}
+	breach := r.breach(c.Claim)
+	c.capped = breach.Reason != ""
+	return cmp.Or(breach, r.findMembers(c))
+}
+
+// findMembers sets the members that a Claim may be routed to, and says why if they cannot serve it.
+func (r *router) findMembers(c *hubClaim) claimstatus.Why {
+	spec := &c.Spec
 	selector := labels.Everything()
 	if spec.MemberSelector != nil {
 		var err error
@@ -75,4 +81,8 @@ func podsPerReplica(r *work.Revision) (n int) {
 		n += int(r.Roles[i].GetInstances() * (1 + r.Roles[i].Workers))
 	}
 	return n
+}
+
+func why(reason, format string, args ...any) claimstatus.Why {
+	return claimstatus.Why{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

@@ -43,7 +43,7 @@ func (c *hubClaim) read(rt *route) {
 	}
 	rt.ask, rt.preempt, rt.pause = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt, rt.Paused && !rt.answered
 
-	c.Refusal = cmp.Or(c.Refusal, status.Refusal)
+	c.Refusal, c.Undelivered = cmp.Or(c.Refusal, status.Refusal), cmp.Or(c.Undelivered, status.Undelivered)
 	if len(status.Unavailable) > 0 {
 		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0], status.Cause))
 	}

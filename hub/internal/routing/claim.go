@@ -34,6 +34,9 @@ type hubClaim struct {
 
 	// eligible holds the members that it may be routed to now.
 	eligible []*share
+	// charged is how much of its namespace's limit it takes as it is stored. capped is set if that or a rule lets it ask for no more.
+	charged int
+	capped  bool
 	claimstatus.Holding
 }
 

@@ -17,11 +17,12 @@ import (
 func (r *router) conclude(c *hubClaim) action {
 	a := action{claim: c.Claim, cause: c.cause()}
 	old := &c.Status
-	status := claimstatus.Next(c.Claim, c.Holding, r.now)
+	status := claimstatus.Next(c.Claim, c.Holding, r.rules(), r.now)
+	status.NamespaceLimit = r.teamOf(c.Claim).limit
 	if status.Source = c.source(); status.Phase.Final() {
 		status.Source = atoll.ClaimSource{UID: c.pool, Epoch: c.epoch + 1, Former: old.Source.Former}
 	}
-	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status, r.retention()))
+	r.wakeAt = control.Earliest(r.wakeAt, claimstatus.Deadline(c.Claim, &status, r.rules()))
 
 	// A Claim's first routes are made ahead of its record, and need none until they change.
 	ahead := old.Source.Epoch == 0 && status.Source.Epoch == firstEpoch && !status.Phase.Final()
@@ -38,6 +39,8 @@ func (r *router) conclude(c *hubClaim) action {
 		recorded := &status.Source.Routes[i]
 		if o := find(c.stored, recorded); o == nil || o.Spec.Epoch < recorded.Epoch {
 			a.write = append(a.write, r.build(c, recorded, o, status.Replicas))
+		} else if hasOldData(o, c.Claim) {
+			a.write = append(a.write, withData(o.DeepCopy(), c.Claim))
 		}
 	}
 	for _, o := range c.stored {
@@ -93,6 +96,9 @@ func (r *router) build(c *hubClaim, recorded *atoll.Route, stored *work.ClaimRou
 			Claim:    work.ClaimRef{Name: claim.Name, UID: claim.UID, Created: work.MillisOf(claim.CreationTimestamp.Time)},
 			Together: claim.Spec.Together, Priority: claim.Spec.Priority, OnLoss: claim.Spec.OnLoss, PodMetadata: claim.Spec.PodMetadata.DeepCopy(),
 		}}
+		if claim.Namespace != claim.GetPoolNamespace() {
+			route.Spec.Claim.Namespace = claim.Namespace
+		}
 		if former := claim.Status.Source.Former; former != "" {
 			route.Spec.Inherits = routeStem(claim.Name, former)
 		}
@@ -105,6 +111,19 @@ func (r *router) build(c *hubClaim, recorded *atoll.Route, stored *work.ClaimRou
 		if replica.Member == recorded.Member {
 			route.Spec.Keep = append(route.Spec.Keep, replica.Name)
 		}
+	}
+	return withData(route, c.Claim)
+}
+
+// hasOldData reports whether a Claim's data has changed since a route was given it. A Claim from a cache that is behind changes nothing.
+func hasOldData(route *work.ClaimRoute, claim *atoll.Claim) bool {
+	return route.Spec.Data != claim.Spec.Data && route.Spec.DataGeneration < claim.Generation && !control.Same(route.Spec.Data, claim.Spec.Data)
+}
+
+// withData brings the data of a route up to date.
+func withData(route *work.ClaimRoute, claim *atoll.Claim) *work.ClaimRoute {
+	if hasOldData(route, claim) {
+		route.Spec.Data, route.Spec.DataGeneration = claim.Spec.Data.DeepCopy(), claim.Generation
 	}
 	return route
 }

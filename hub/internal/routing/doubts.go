@@ -3,6 +3,7 @@ package routing
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -24,6 +25,11 @@ func (r *router) inDoubt(c *hubClaim) bool {
 	}
 	if slices.ContainsFunc(c.stored, func(o *work.ClaimRoute) bool { return o.Spec.Epoch > max(source.Epoch, firstEpoch) }) {
 		doubt(control.FactOf[*atoll.Claim](control.KeyOf(c.Claim), c.ResourceVersion))
+	}
+	// A client gives up on a Claim that is not allowed, though its user may have only just changed the rule or the namespace.
+	if c.Status.Phase == "" && r.breach(c.Claim).Reason != "" {
+		doubt(control.FactOf[*atoll.Pool](state.PoolOf(c.Claim), string(c.UID)))
+		doubt(control.FactOf[*corev1.Namespace](control.Key{Name: c.Namespace}, string(c.UID)))
 	}
 	for i := range source.Routes {
 		recorded := &source.Routes[i]
@@ -49,7 +55,7 @@ func abandoned(claims []*atoll.Claim, routes []*work.ClaimRoute, confirmed contr
 		if present.Has(ref.UID) {
 			continue
 		}
-		if fact := control.FactOf[*atoll.Claim](control.Key{Namespace: route.Spec.Pool.Namespace, Name: ref.Name}, string(ref.UID)); confirmed.Has(fact) {
+		if fact := control.FactOf[*atoll.Claim](route.Spec.ClaimKey(), string(ref.UID)); confirmed.Has(fact) {
 			gone = append(gone, route)
 		} else {
 			doubts = append(doubts, fact)

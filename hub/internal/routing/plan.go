@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -21,10 +22,12 @@ type snapshot struct {
 	claims []*atoll.Claim
 	routes []*work.ClaimRoute
 	// members has an entry for each share of every Pool that has had the name, ordered by member.
-	members   []memberState
-	waits     waits
-	confirmed control.Facts
-	now       time.Time
+	members []memberState
+	// namespaces holds the labels of the namespaces of Claims that are not in the Pool's.
+	namespaces map[string]labels.Set
+	waits      waits
+	confirmed  control.Facts
+	now        time.Time
 }
 
 // plan is what to do for a Pool's Claims. Those in doubt are left out until their facts are confirmed.
@@ -40,6 +43,7 @@ type router struct {
 	snapshot
 	plan
 	shares []*share
+	teams  map[string]*team
 }
 
 // action is what to do for one Claim, in this order.
@@ -82,19 +86,23 @@ func (r *router) share(pool types.UID, member string) *share {
 
 // decide returns the plan for a snapshot. Claims are served in the order of the Pool's line.
 func decide(s snapshot) plan {
-	r := router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}}
+	r := router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}, teams: map[string]*team{}}
 	for i := range s.members {
 		r.shares = append(r.shares, &share{memberState: &s.members[i]})
 	}
 	var line []*hubClaim
 	for _, c := range join(s.claims, s.routes) {
-		if at := claimstatus.Deadline(c.Claim, &c.Status, r.retention()); !at.IsZero() {
+		if at := claimstatus.Deadline(c.Claim, &c.Status, r.rules()); !at.IsZero() {
 			r.passed(at)
 		}
 		switch {
 		case c.Status.Phase.Final():
-			r.add(action{claim: c.Claim, withdraw: c.stored, expired: claimstatus.Due(c.Claim, r.retention(), r.now) && c.DeletionTimestamp == nil, cause: "its Claim has ended"})
-		case !r.settled(c) && !r.inDoubt(c):
+			r.add(action{claim: c.Claim, withdraw: c.stored, expired: claimstatus.Due(c.Claim, r.rules(), r.now) && c.DeletionTimestamp == nil, cause: "its Claim has ended"})
+		case r.settled(c):
+			r.charge(c, 0)
+		case r.inDoubt(c):
+			r.charge(c, int(c.Spec.GetReplicas()))
+		default:
 			r.open(c)
 			line = append(line, c)
 		}
@@ -103,7 +111,11 @@ func decide(s snapshot) plan {
 		s.unresponsive = s.health.Silence > 0 || r.shunned(s)
 		s.estimate()
 	}
-	slices.SortFunc(line, func(a, b *hubClaim) int { return claimstatus.Position(a.Claim).Compare(claimstatus.Position(b.Claim)) })
+	order := r.order()
+	slices.SortFunc(line, func(a, b *hubClaim) int {
+		return order.Place(claimstatus.Position(a.Claim)).Compare(order.Place(claimstatus.Position(b.Claim)))
+	})
+	r.ration(line)
 	for _, c := range line {
 		r.route(c)
 		r.add(r.conclude(c))
@@ -111,11 +123,21 @@ func decide(s snapshot) plan {
 	return r.plan
 }
 
-func (s *snapshot) retention() *metav1.Duration {
+func (s *snapshot) rules() *atoll.ClaimRules {
 	if s.pool == nil {
 		return nil
 	}
-	return s.pool.Spec.ClaimRetention
+	return s.pool.Spec.Claims
+}
+
+// order returns an Allowance by whose front to order the line, or nil. All members are given the same front.
+func (s *snapshot) order() *work.Allowance {
+	for _, m := range s.members {
+		if s.pool != nil && m.shard.Spec.Pool.UID == s.pool.UID && m.shard.Spec.Allowance != nil {
+			return m.shard.Spec.Allowance
+		}
+	}
+	return nil
 }
 
 func (r *router) add(a action) {
@@ -128,13 +150,15 @@ func (r *router) add(a action) {
 func (r *router) settled(c *hubClaim) bool {
 	status := &c.Status
 	if status.Phase != atoll.ClaimBound || status.ObservedGeneration != c.Generation ||
-		len(c.stored) != len(status.Source.Routes) || claimstatus.Due(c.Claim, r.retention(), r.now) {
+		len(c.stored) != len(status.Source.Routes) || claimstatus.Due(c.Claim, r.rules(), r.now) ||
+		!status.ExpiresAt.Equal(claimstatus.Expiry(c.Claim, r.rules(), status.BoundAt)) || !ptr.Equal(status.NamespaceLimit, r.teamOf(c.Claim).limit) {
 		return false
 	}
 	for i := range status.Source.Routes {
 		recorded := &status.Source.Routes[i]
 		o, s := find(c.stored, recorded), r.share(status.Source.UID, recorded.Member)
-		if o == nil || s == nil || o.ResourceVersion != recorded.Seen || o.Spec.Epoch != recorded.Epoch || o.Spec.Shard != s.shard.UID || !s.health.Connected {
+		if o == nil || s == nil || o.ResourceVersion != recorded.Seen || o.Spec.Epoch != recorded.Epoch || o.Spec.Shard != s.shard.UID || !s.health.Connected ||
+			hasOldData(o, c.Claim) {
 			return false
 		}
 	}
@@ -170,22 +194,24 @@ func (r *router) open(c *hubClaim) {
 			rt.overdue = r.overdue(routeKey(c.Claim, &rt.Route), rt)
 		}
 	}
+	asked := c.asking()
+	for _, rt := range c.routes {
+		asked += len(rt.granted)
+	}
+	r.charge(c, asked)
 	c.gather()
 	c.yield()
 }
 
 // route decides what each of a Claim's routes asks for, and why the Claim is short if it is.
 func (r *router) route(c *hubClaim) {
-	need, asked := c.wanted()-len(c.Replicas), 0
-	for _, rt := range c.routes {
-		asked += rt.ask
-	}
+	need, asked := c.wanted()-len(c.Replicas), c.asking()
 	evicting := false
 	switch {
 	case c.Short.Reason != "" || need == 0:
 		for _, rt := range c.routes {
 			// A member that takes no new Claims still rebinds within the routes that it has, if there is no other.
-			if rt.ask = min(rt.ask, need); c.Short.Reason == atoll.ReasonUnsatisfiable || len(rt.granted) == 0 && !rt.share.selectable() {
+			if rt.ask = min(rt.ask, need); c.capped || c.Short.Reason == atoll.ReasonUnsatisfiable || len(rt.granted) == 0 && !rt.share.selectable() {
 				rt.ask = 0
 			}
 			// A route that only counts what has completed would tie the Claim to a Pool that is gone.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -22,10 +23,13 @@ type scene struct {
 	claim *atoll.Claim
 	// others are further Claims, for a test of the order.
 	others []*atoll.Claim
-	routes []*work.ClaimRoute
-	shards map[string]*work.PoolShard
-	health map[string]liveness.Health
-	waits  waits
+	// rules are the Pool's, and namespaces has the labels of those that claim.
+	rules      *atoll.ClaimRules
+	namespaces map[string]labels.Set
+	routes     []*work.ClaimRoute
+	shards     map[string]*work.PoolShard
+	health     map[string]liveness.Health
+	waits      waits
 	// answering is set while the members answer other routes.
 	answering bool
 	now       time.Time
@@ -56,8 +60,8 @@ func newScene(replicas int32, idle ...work.Count) *scene {
 func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 	t.Helper()
 	s.now, s.writes = s.now.Add(after), nil
-	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: s.pool}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12)}}
-	snap := snapshot{pool: pool, claims: append([]*atoll.Claim{s.claim}, s.others...), routes: s.routes, waits: s.waits, now: s.now}
+	pool := &atoll.Pool{ObjectMeta: metav1.ObjectMeta{UID: s.pool}, Spec: atoll.PoolSpec{Replicas: ptr.To[int32](12), Claims: s.rules}}
+	snap := snapshot{pool: pool, namespaces: s.namespaces, claims: append([]*atoll.Claim{s.claim}, s.others...), routes: s.routes, waits: s.waits, now: s.now}
 	for _, name := range members {
 		m := memberState{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]}
 		if s.answering {

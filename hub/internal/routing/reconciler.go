@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -65,6 +66,15 @@ func (r *Reconciler) read(key control.Key, confirmed control.Facts) snapshot {
 	}
 	if len(s.claims) == 0 {
 		return s
+	}
+	s.namespaces = map[string]labels.Set{}
+	for _, claim := range s.claims {
+		if claim.Namespace == key.Namespace || s.namespaces[claim.Namespace] != nil {
+			continue
+		}
+		if namespace := r.Namespaces.Get(control.Key{Name: claim.Namespace}); namespace != nil {
+			s.namespaces[claim.Namespace] = labels.Merge(namespace.Labels, nil)
+		}
 	}
 	for _, shard := range r.ShardsOfPool.Get(key.String()) {
 		if shard.Spec.Removes == "" {

@@ -98,7 +98,7 @@ func (s *share) estimate() {
 // advance leaves the supply that is left for a position in line, once the Claims made on the member ahead of it have
 // had theirs. Behind the member's cutoff there is none.
 func (s *share) advance(to work.Position) {
-	for ; len(s.local) > 0 && s.local[0].Compare(to) < 0; s.local = s.local[1:] {
+	for order := s.shard.Spec.Allowance; len(s.local) > 0 && order.Place(s.local[0].Position).Compare(order.Place(to)) < 0; s.local = s.local[1:] {
 		s.surplus -= max(0, int(s.local[0].Need)-s.idle)
 		s.take(int(s.local[0].Need))
 	}

@@ -32,6 +32,8 @@ type Hub struct {
 	Env      control.Env
 	Loops    Loops
 	Liveness *liveness.Tracker
+	// Delivery is set if the hub sends parcels.
+	Delivery bool
 
 	Pools      *control.Table[*atoll.Pool]
 	Claims     *control.Table[*atoll.Claim]
@@ -48,6 +50,8 @@ type Hub struct {
 	ClaimsOfPool   *control.Index[*atoll.Claim]
 	WaitingOfPool  *control.Index[*atoll.Claim]
 	RoutesOfPool   *control.Index[*work.ClaimRoute]
+	// GuestsOfNamespace has, by their own namespace, the Claims that name a Pool in another.
+	GuestsOfNamespace *control.Index[*atoll.Claim]
 }
 
 // New returns a Hub with empty tables, and no loops yet.
@@ -73,6 +77,12 @@ func New(env control.Env) *Hub {
 		}
 		return ""
 	})
+	h.GuestsOfNamespace = h.Claims.Index(func(c *atoll.Claim) string {
+		if c.GetPoolNamespace() != c.Namespace {
+			return c.Namespace
+		}
+		return ""
+	})
 	h.RoutesOfPool = h.Routes.Index(func(r *work.ClaimRoute) string { return PoolKey(r.Spec.Pool).String() })
 	return h
 }
@@ -84,13 +94,18 @@ func PoolKey(ref work.PoolRef) control.Key {
 
 // PoolOf returns the key of the Pool that a Claim names.
 func PoolOf(c *atoll.Claim) control.Key {
-	return control.Key{Namespace: c.Namespace, Name: c.Spec.Pool}
+	return control.Key{Namespace: c.GetPoolNamespace(), Name: c.Spec.Pool}
 }
 
 // Waits reports whether a Claim's status says that it is short. The Claim may be nil.
 func Waits(c *atoll.Claim) bool {
 	return c != nil && c.DeletionTimestamp == nil && (c.Status.Phase == atoll.ClaimPending || c.Status.Phase == atoll.ClaimDegraded) &&
 		c.Status.BoundReplicas+c.Status.CompletedReplicas < c.Spec.GetReplicas()
+}
+
+// Shared reports whether other namespaces may claim from a Pool, which may be nil.
+func Shared(pool *atoll.Pool) bool {
+	return pool != nil && pool.Spec.Claims != nil && len(pool.Spec.Claims.Namespaces) > 0
 }
 
 // ShardKey returns the key of a Pool's PoolShard on a member.

@@ -189,20 +189,24 @@ func (a *allocator) serve(c entry) claimstatus.Why {
 	}
 	withheld := a.withheld(c)
 	take := max(0, min(c.Need, a.allowed, len(a.idle)-withheld))
-	if a.blocked || c.Together && take < c.Need {
+	usable := a.usable(c, take)
+	outdated := usable < take && !a.blocked
+	if take = usable; a.blocked || c.Together && take < c.Need {
 		take = 0
 	}
 	for _, r := range a.idle[:take] {
 		a.changes = append(a.changes, ledger.Edit(r, func(r *work.Replica) {
-			r.State, r.Holder, r.Cause = work.Held, c.Holder(a.world.Now), ""
+			r.State, r.Holder, r.Cause, r.Private = work.Held, c.Holder(a.world.Now), "", !c.Data.Empty()
 		}).Because(ledger.Bound, "its Claim is next in line"))
 	}
 	a.idle, a.coming, a.allowed = a.idle[take:], a.coming-c.Need, a.allowed-take
 	if take == c.Need {
 		return claimstatus.Why{}
 	}
+	if outdated {
+		return claimstatus.Why{Reason: atoll.ReasonStarting, Message: "the idle replicas were built before the Pool had claimData, so it waits for the rollout to replace them"}
+	}
 	a.blocked = true
-
 	order := &a.world.Share.Spec
 	missing := withheld - a.coming
 	preempting := slices.ContainsFunc(a.reserved, func(r *work.Reservation) bool { return r.For == c.UID })
@@ -220,6 +224,19 @@ func (a *allocator) serve(c entry) claimstatus.Why {
 	default:
 		return poolExhausted
 	}
+}
+
+// usable returns how many of the first idle replicas a Claim can use. One with data needs those that mount it, which come first.
+func (a *allocator) usable(c entry, n int) int {
+	if c.Data.Empty() {
+		return n
+	}
+	for i, r := range a.idle[:n] {
+		if !slices.ContainsFunc(a.world.Pods[r.Serial], replica.TakesData) {
+			return i
+		}
+	}
+	return n
 }
 
 var poolExhausted = claimstatus.Why{Reason: atoll.ReasonPoolExhausted, Message: "too few replicas are idle and the Pool cannot grow: release a Claim, or raise the Pool's size"}

@@ -57,6 +57,7 @@ func (s *Server) answerFrom(ctx context.Context, share *work.Share, c *claim, te
 	}
 
 	a.judge(s.account(share).verdicts[c.UID], c)
+	a.Undelivered = s.dataFaults(share)[c.UID]
 	return a, err
 }
 

@@ -33,6 +33,9 @@ type claim struct {
 	FailsOnLoss bool
 	Selector    *metav1.LabelSelector
 	PodMetadata *atoll.PodMetadata
+	Data        *atoll.ClaimData
+	// Local is the object of a Claim made on the member, which the member holds to the Pool's rules. The hub does so for a route.
+	Local *atoll.Claim
 	// ReleaseFirst go first when it shrinks, and Keep last.
 	ReleaseFirst, Keep []string
 
@@ -57,7 +60,7 @@ func local(obj *atoll.Claim) claim {
 		Ref:      work.ClaimRef{Name: obj.Name, UID: obj.UID, Created: work.MillisOf(obj.CreationTimestamp.Time)},
 		Replicas: int(obj.Spec.GetReplicas()), Priority: obj.Spec.Priority, Together: obj.Spec.Together,
 		Preempts: obj.Spec.PreemptionPolicy == atoll.PreemptLowerPriority, FailsOnLoss: obj.Spec.OnLoss == atoll.OnLossFail,
-		Selector: obj.Spec.MemberSelector, PodMetadata: obj.Spec.PodMetadata, ReleaseFirst: obj.Spec.ReleaseFirst,
+		Selector: obj.Spec.MemberSelector, PodMetadata: obj.Spec.PodMetadata, ReleaseFirst: obj.Spec.ReleaseFirst, Data: obj.Spec.Data, Local: obj,
 		Shown: obj.Status.Replicas, Completed: obj.Status.Completed, Observed: obj.Status.ObservedGeneration,
 		CountedLoss: obj.Status.LastLoss != nil, Ended: obj.Status.Phase.Final(), Deleting: obj.DeletionTimestamp != nil,
 	}
@@ -68,7 +71,7 @@ func routed(r *work.ClaimRoute) claim {
 		UID: r.UID, Namespace: r.Namespace, Name: r.Name, Generation: r.Generation, Routed: true, Ref: r.Spec.Claim,
 		Replicas: int(r.Spec.Replicas), Priority: r.Spec.Priority, Together: r.Spec.Together,
 		Preempts: r.Spec.Preempt, FailsOnLoss: r.Spec.OnLoss == atoll.OnLossFail,
-		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep, Paused: r.Spec.Paused, Inherits: r.Spec.Inherits,
+		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep, Paused: r.Spec.Paused, Inherits: r.Spec.Inherits, Data: r.Spec.Data,
 		Shown: r.Status.Replicas, Completed: r.Status.Completed, Observed: r.Status.ObservedGeneration,
 		CountedLoss: r.Status.LastLoss != nil, Deleting: r.DeletionTimestamp != nil,
 	}
@@ -91,7 +94,7 @@ func (c *claim) fact() control.Fact {
 	return control.FactOf[*atoll.Claim](key, string(c.UID))
 }
 
-// Position returns where the Claim stands in its Pool's line.
+// Position returns where the Claim stands in its Pool's line, before an Allowance has placed it.
 func (c *claim) Position() work.Position {
 	return work.Position{Priority: c.Priority, Created: c.Ref.Created, UID: c.Ref.UID}
 }
@@ -125,7 +128,7 @@ func byUID(claims []claim) map[types.UID]*claim {
 // shareFor picks, among the shares that bear the name of a Claim's Pool, the one that serves it: the one that it holds
 // replicas of, and otherwise the last in cluster.Precedence.
 func shareFor(obj *atoll.Claim, shares []*work.Share) *work.Share {
-	if len(shares) == 0 {
+	if len(shares) == 0 || obj.GetPoolNamespace() != obj.Namespace {
 		return nil
 	}
 	for _, share := range shares {

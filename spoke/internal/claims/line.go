@@ -23,6 +23,8 @@ type entry struct {
 	*claim
 	// Need is how many more replicas it asks for. It is negative for one that holds too many.
 	Need int
+	// Place is its position under the share's Allowance.
+	Place work.Position
 	// Held is how many it holds.
 	Held int
 	// Unshown is set if what it holds too many is a part that, by its cached status, it was never shown.
@@ -65,7 +67,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 			continue
 		}
 		need := c.wanted(t.countCompleted(w.Namer, c), w.Namer, records) - t.held
-		e := entry{claim: c, Need: need, Held: t.held}
+		e := entry{claim: c, Need: need, Held: t.held, Place: w.Share.Spec.Allowance.Place(c.Position())}
 		if unshown := t.held - len(c.Shown); c.Together && need > 0 && unshown > 0 &&
 			(t.generation < c.Generation || barred(w, c, need+t.held, need <= atHand).Reason != "") {
 			// A together Claim keeps no part that it was never shown, once it has grown or the rest cannot come.
@@ -85,7 +87,7 @@ func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) [
 		line = append(line, e)
 	}
 	slices.SortFunc(line, func(a, b entry) int {
-		return cmp.Or(b.partlyBound()-a.partlyBound(), a.Position().Compare(b.Position()))
+		return cmp.Or(b.partlyBound()-a.partlyBound(), a.Place.Compare(b.Place))
 	})
 	return line
 }
@@ -151,6 +153,11 @@ func barred(w *replica.World, c *claim, replicas int, atHand bool) claimstatus.W
 	}
 	if order.Evict {
 		return why(atoll.ReasonNoEligibleMember, "this member is being drained: make the Claim on the hub or on another member")
+	}
+	if c.Local != nil {
+		if breach := claimstatus.Breach(c.Local, order.Claims, order.Revision.DataPath != ""); breach.Reason != "" {
+			return breach
+		}
 	}
 	if c.Selector != nil {
 		selector, err := metav1.LabelSelectorAsSelector(c.Selector)

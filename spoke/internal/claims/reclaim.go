@@ -32,9 +32,21 @@ func (a *allocator) preempt(c entry, missing int) bool {
 	}
 	victims := chooseVictims(a.held, c.Priority, missing)
 	a.evict(victims, &work.Reservation{For: c.UID, Priority: c.Priority, Until: work.MillisOf(a.world.Now.Add(reservationLife))},
-		fmt.Sprintf("preempted by Claim %s of priority %d", c.Ref.Name, c.Priority))
+		a.preemptedBy(c, victims))
 	a.coming += len(victims)
 	return len(victims) > 0
+}
+
+// preemptedBy is the cause that victims are told. It names the preemptor only to Claims of its own namespace.
+func (a *allocator) preemptedBy(c entry, victims []*work.Replica) string {
+	index := byUID(a.claims)
+	if slices.ContainsFunc(victims, func(r *work.Replica) bool {
+		victim := index[r.Holder.UID]
+		return victim == nil && r.Holder.Routed || victim != nil && victim.Ref.Namespace != c.Ref.Namespace
+	}) {
+		return "preempted by a Claim of higher priority"
+	}
+	return fmt.Sprintf("preempted by Claim %s of priority %d", c.Ref.Name, c.Priority)
 }
 
 func (a *allocator) evict(victims []*work.Replica, reservation *work.Reservation, cause string) {

@@ -138,9 +138,10 @@ func reclaim(order *work.ShareSpec, r *work.Replica, c *claim, name func(int64) 
 	return []ledger.Change{change}, time.Time{}
 }
 
-// recycle returns the change that readies a used replica for another Claim if it may be reused, and otherwise drops it.
+// recycle returns the change that readies a used replica for another Claim if it may be reused, and otherwise drops it. Nothing
+// shows when a kubelet has taken a holder's data out of a pod, so one that was given any is not reused.
 func recycle(order *work.ShareSpec, r *work.Replica) ledger.Change {
-	if order.Recycle != atoll.RecycleReuse || r.Revision != order.Revision.Hash || order.Closing || r.State == work.Completed {
+	if order.Recycle != atoll.RecycleReuse || r.Revision != order.Revision.Hash || order.Closing || r.State == work.Completed || r.Private {
 		return ledger.Drop(r)
 	}
 	return ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder, r.Cause = work.Cleaning, nil, "" })

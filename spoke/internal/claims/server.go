@@ -1,7 +1,7 @@
 // Package claims serves the Claims made on a member, and the routes that stand for Claims on the hub, as one line.
 //
 // The allocator writes each bind to the Ledger. The other loops follow the Ledger: they tell the holders, label their
-// pods, evict the victims of a preemption, and take back what a holder is done with.
+// pods, give them their data, evict the victims of a preemption, and take back what a holder is done with.
 package claims
 
 import (
@@ -38,10 +38,12 @@ type Server struct {
 	metrics *metrics.Agent
 
 	// These loops are keyed by a Share, and claims and routes by the object whose status they write.
-	allocator, evictor, marker, claimReleaser, routeReleaser *control.Loop
-	claims, routes                                           *control.Loop
+	allocator, evictor, marker, data, claimReleaser, routeReleaser *control.Loop
+	claims, routes                                                 *control.Loop
 	// accounts is written by the allocator alone.
 	accounts *cluster.PerShare[atomic.Pointer[account]]
+	// faults is written by the loop data alone.
+	faults   *cluster.PerShare[atomic.Pointer[faults]]
 	handlers []func(*work.Share)
 }
 
@@ -49,9 +51,11 @@ type Server struct {
 func New(loops *control.Loops, dir Directory, ledgers *ledger.Ledgers, shares *share.Keeper, contact Contact, counters *metrics.Agent) *Server {
 	s := &Server{dir: dir, member: dir.Member, hub: dir.Hub, ledgers: ledgers, shares: shares, contact: contact, metrics: counters}
 	s.accounts = cluster.NewPerShare[atomic.Pointer[account]](s.member, nil)
+	s.faults = cluster.NewPerShare[atomic.Pointer[faults]](s.member, nil)
 	s.allocator = loops.Add("allocator", cluster.Workers, ledgers.Pass(s.allocate))
 	s.evictor = loops.Add("evictor", cluster.Workers, ledgers.Pass(s.evict))
 	s.marker = loops.Add("marker", cluster.Workers, ledgers.Pass(s.mark))
+	s.data = loops.Add("data", cluster.Workers, ledgers.Pass(s.giveData))
 	s.claimReleaser = loops.Add("claim-releaser", cluster.Workers, ledgers.Pass(releaser{s, false}.release))
 	s.routeReleaser = loops.Add("route-releaser", cluster.Workers, ledgers.Pass(releaser{s, true}.release))
 	s.claims = loops.Add("claims", statusWorkers, s.answerClaim)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -24,16 +23,16 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 	if obj == nil {
 		return time.Time{}, nil
 	}
-	var retention *metav1.Duration
+	var rules *atoll.ClaimRules
 	if share := shareFor(obj, m.SharesOfPool.Get(cluster.PoolKey(key.Namespace, obj.Spec.Pool))); share != nil {
-		retention = share.Spec.ClaimRetention
+		rules = share.Spec.Claims
 	}
-	due := claimstatus.Due(obj, retention, m.Env.Clock.Now())
+	due := claimstatus.Due(obj, rules, m.Env.Clock.Now())
 	if obj.Status.Phase.Final() {
 		if due && obj.DeletionTimestamp == nil {
 			return time.Time{}, control.Wrap(m.Claims.Remove(ctx, obj), "delete the ended Claim %s", key.Name)
 		}
-		return claimstatus.Deadline(obj, &obj.Status, retention), nil
+		return claimstatus.Deadline(obj, &obj.Status, rules), nil
 	}
 
 	var share *work.Share
@@ -50,10 +49,13 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 	}
 	var a answer
 	var source atoll.ClaimSource
-	if share == nil {
+	switch {
+	case obj.GetPoolNamespace() != obj.Namespace:
+		a.Short = claimstatus.NotAllowed("a Claim made on a member cannot name another namespace in poolNamespace: make it on the hub")
+	case share == nil:
 		a = s.noShare(key.Namespace, why(atoll.ReasonPoolNotFound,
 			"no Pool %s in this namespace has a share on this member: create it on the hub, and let it select this member", obj.Spec.Pool))
-	} else {
+	default:
 		source = atoll.ClaimSource{UID: share.UID, Share: share.Name}
 		if obj.Status.Source.UID == share.UID {
 			source.Epoch = obj.Status.Source.Epoch
@@ -61,15 +63,15 @@ func (s *Server) answerClaim(ctx context.Context, key control.Key) (time.Time, e
 		a, err = s.answerFrom(ctx, share, ptr.To(local(obj)), source.Epoch)
 	}
 	if a.premature && !due {
-		return claimstatus.Deadline(obj, &obj.Status, retention), err
+		return claimstatus.Deadline(obj, &obj.Status, rules), err
 	}
 
-	status := claimstatus.Next(obj, a.Holding, m.Env.Clock.Now())
+	status := claimstatus.Next(obj, a.Holding, rules, m.Env.Clock.Now())
 	if status.Source = source; !control.Same(&status, &obj.Status) {
 		status.Source.Epoch = a.term
 		err = errors.Join(err, control.Wrap(m.Claims.SaveStatus(ctx, claimstatus.With(obj, &status)), "write the status of Claim %s", key.Name))
 	}
-	return claimstatus.Deadline(obj, &status, retention), err
+	return claimstatus.Deadline(obj, &status, rules), err
 }
 
 // answerRoute writes the status of a route from the hub.
@@ -108,7 +110,7 @@ func routeStatus(route *work.ClaimRoute, a *answer) work.ClaimRouteStatus {
 	_, loss := claimstatus.Losses(route.Status.Replicas, a.Holding)
 	status := work.ClaimRouteStatus{
 		ObservedGeneration: route.Generation, Term: route.Status.Term,
-		Replicas: a.Replicas, Unavailable: a.unavailable, Cause: a.cause, Refusal: a.Refusal, LastLoss: cmp.Or(loss, route.Status.LastLoss),
+		Replicas: a.Replicas, Unavailable: a.unavailable, Cause: a.cause, Refusal: a.Refusal, Undelivered: a.Undelivered, LastLoss: cmp.Or(loss, route.Status.LastLoss),
 		Completed: sets.List(sets.New(route.Status.Completed...).Insert(a.Completed...)),
 	}
 	if len(status.Replicas)+len(status.Completed) < int(route.Spec.Replicas) {

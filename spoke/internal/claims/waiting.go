@@ -53,7 +53,9 @@ func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, ep
 		}
 	}
 	entries := lineUp(w, records, claims)
-	slices.SortStableFunc(entries, func(a, b entry) int { return a.Position().Compare(b.Position()) })
+	slices.SortStableFunc(entries, func(a, b entry) int { return a.Place.Compare(b.Place) })
+	// The hub can give the Pool's own namespace its turn only if it hears of a Claim made here, behind however many others.
+	unheard := slices.ContainsFunc(entries, func(e entry) bool { return e.Ref.Namespace != "" })
 	for _, c := range entries {
 		if size := work.Count(c.Need + c.Held); c.Barred.Reason == atoll.ReasonUnsatisfiable && c.Together && !c.Routed && int32(size) > w.Share.Spec.LimitFor(true) {
 			line.TooLarge = min(cmp.Or(line.TooLarge, size), size)
@@ -66,8 +68,8 @@ func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, ep
 		}
 		waiter := work.Waiter{Position: c.Position(), Need: work.Count(c.Need), Held: work.Count(c.Held), Routed: c.Routed, Together: c.Together}
 		switch listed := len(line.Waiters); {
-		case listed < work.ListedWaiters, c.Held > 0 && !c.Routed && listed < 2*work.ListedWaiters:
-			line.Waiters = append(line.Waiters, waiter)
+		case listed < work.ListedWaiters, (c.Held > 0 || unheard) && !c.Routed && listed < 2*work.ListedWaiters:
+			line.Waiters, unheard = append(line.Waiters, waiter), unheard && c.Routed
 		case line.Rest == nil:
 			line.Rest = &work.Waiter{Position: waiter.Position, Need: waiter.Need}
 		default:

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -56,6 +55,7 @@ func (s *Server) watch() {
 	})
 	s.ledgers.OnChange(s.ledgerChanged)
 	s.shares.OnSummary(s.summarized)
+	s.watchData()
 }
 
 // wakeHolder asks for the status of a Claim or route to be written.
@@ -68,7 +68,7 @@ func (s *Server) wakeHolder(share *work.Share, h *work.Holder) {
 }
 
 func (s *Server) wakeDeciders(share *work.Share) {
-	for _, loop := range []*control.Loop{s.allocator, s.evictor, s.marker, s.claimReleaser, s.routeReleaser} {
+	for _, loop := range []*control.Loop{s.allocator, s.evictor, s.marker, s.data, s.claimReleaser, s.routeReleaser} {
 		loop.Wake(control.KeyOf(share))
 	}
 }
@@ -142,11 +142,11 @@ func (s *Server) shareChanged(old, cur *work.Share) {
 	}
 	share := cmp.Or(cur, old)
 	if !cluster.Replaced(old, cur) && cluster.Precedence(old, cur) == 0 && cur.DeletionTimestamp == nil &&
-		ptr.Equal(old.Spec.ClaimRetention, cur.Spec.ClaimRetention) {
+		reflect.DeepEqual(old.Spec.Claims, cur.Spec.Claims) {
 		s.wakeDeciders(share)
 		return
 	}
-	// Which share serves a Claim may have changed, or how long an ended one stays.
+	// Which share serves a Claim may have changed, or how long one lasts.
 	for _, sibling := range s.member.Siblings(share) {
 		s.wakeDeciders(sibling)
 	}

@@ -46,7 +46,7 @@ func (m *Member) OnPod(handler func(share *work.Share, pod, old, cur *corev1.Pod
 	})
 }
 
-// Owner returns the Share that a pod or Service names as its owner, or nil.
+// Owner returns the Share that a part of a replica names as its owner, or nil.
 func (m *Member) Owner(obj client.Object) *work.Share {
 	name, _ := replica.Owner(obj)
 	return m.Share(control.Key{Namespace: obj.GetNamespace(), Name: name})

@@ -35,6 +35,8 @@ type Config struct {
 	// Admit holds the patterns of namespaces that are admitted without a label, and created if need be.
 	Admit   []string
 	Version string
+	// Delivery lets the agent make dependencies, Secrets of Claim data and volumes.
+	Delivery bool
 }
 
 // Member holds the tables of the member.
@@ -50,7 +52,15 @@ type Member struct {
 	Services   *control.Table[*corev1.Service]
 	Shares     *control.Table[*work.Share]
 	Claims     *control.Table[*atoll.Claim]
-	Feeds      []control.Feed
+	// These are fed only with delivery on. Data holds the replicas' Secrets, and Sources those that Claims made here may name.
+	Volumes       *control.Table[*corev1.PersistentVolumeClaim]
+	Data, Sources *control.Table[*corev1.Secret]
+	Feeds         []control.Feed
+
+	// VolumesOfShare and DataOfShare are by the Share's UID, and SharesOfNamespace by the namespace.
+	VolumesOfShare    *control.Index[*corev1.PersistentVolumeClaim]
+	DataOfShare       *control.Index[*corev1.Secret]
+	SharesOfNamespace *control.Index[*work.Share]
 
 	// PodsOfShare and ServicesOfShare are by the Share's UID. SharesOfPool and ClaimsOfPool are by PoolKey.
 	PodsOfShare, podsOfReplica *control.Index[*corev1.Pod]
@@ -72,12 +82,20 @@ func NewMember(cfg Config, env control.Env, c client.Client) *Member {
 		Services:   control.TableOf[corev1.Service, corev1.ServiceList](trimService, client.HasLabels{work.LabelShare}),
 		Shares:     control.TableOf[work.Share, work.ShareList](nil),
 		Claims:     control.TableOf[atoll.Claim, atoll.ClaimList](nil),
+		Volumes:    control.TableOf[corev1.PersistentVolumeClaim, corev1.PersistentVolumeClaimList](trimVolume, client.HasLabels{work.LabelShare}),
+		Data:       control.TableOf[corev1.Secret, corev1.SecretList](nil, client.HasLabels{work.LabelShare}),
+		Sources:    control.TableOf[corev1.Secret, corev1.SecretList](nil, client.MatchingLabels{atoll.LabelDeliver: "true"}),
 	}
 	m.Feeds = []control.Feed{m.Namespaces, m.Nodes, m.Pods, m.Services, m.Shares, m.Claims}
+	if cfg.Delivery {
+		m.Feeds = append(m.Feeds, m.Volumes, m.Data, m.Sources)
+	}
 	for _, feed := range m.Feeds {
 		feed.Connect(c)
 	}
 	m.PodsOfShare, m.ServicesOfShare = m.Pods.Index(ownerUID), m.Services.Index(ownerUID)
+	m.VolumesOfShare, m.DataOfShare = m.Volumes.Index(ownerUID), m.Data.Index(ownerUID)
+	m.SharesOfNamespace = m.Shares.Index((*work.Share).GetNamespace)
 	m.podsOfReplica = m.Pods.Index(func(pod *corev1.Pod) string {
 		if ref, ok := replica.RefOf(pod); ok {
 			return replicaKey(ownerUID(pod), ref.Serial)
@@ -140,14 +158,26 @@ type Hub struct {
 	// ShardsOfShare and RoutesOfShare are by the UID of the share's PoolShard.
 	ShardsOfShare *control.Index[*work.PoolShard]
 	RoutesOfShare *control.Index[*work.ClaimRoute]
+
+	// Parcels is not among the Feeds: an agent may read it only where the hub has delivery on. ParcelsOf is by the UID of
+	// a PoolShard or a ClaimRoute.
+	Parcels   *control.Table[*corev1.Secret]
+	ParcelsOf *control.Index[*corev1.Secret]
 }
 
 // NewHub returns the empty tables of a member's namespace on the hub.
 func NewHub(member string) *Hub {
 	h := &Hub{
-		Shards: control.TableOf[work.PoolShard, work.PoolShardList](nil, client.InNamespace(member)),
-		Routes: control.TableOf[work.ClaimRoute, work.ClaimRouteList](nil, client.InNamespace(member)),
+		Shards:  control.TableOf[work.PoolShard, work.PoolShardList](nil, client.InNamespace(member)),
+		Routes:  control.TableOf[work.ClaimRoute, work.ClaimRouteList](nil, client.InNamespace(member)),
+		Parcels: control.TableOf[corev1.Secret, corev1.SecretList](nil, client.InNamespace(member), client.HasLabels{work.LabelParcelFor}),
 	}
+	h.ParcelsOf = h.Parcels.Index(func(p *corev1.Secret) string {
+		if len(p.OwnerReferences) == 0 {
+			return ""
+		}
+		return string(p.OwnerReferences[0].UID)
+	})
 	h.Feeds = []control.Feed{h.Shards, h.Routes}
 	h.ShardsOfShare = h.Shards.Index(func(s *work.PoolShard) string { return string(source(s)) })
 	h.RoutesOfShare = h.Routes.Index(func(r *work.ClaimRoute) string { return string(r.Spec.Shard) })

@@ -9,6 +9,7 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
@@ -41,13 +42,14 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 	out.Labels = only(pod.Labels, atoll.LabelPool, atoll.LabelReplica, atoll.LabelRevision, atoll.LabelRole, work.LabelPublished,
 		atoll.LabelClaim, atoll.LabelClaimUID)
 	out.Annotations = only(pod.Annotations, work.AnnotationPlace, work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations,
-		work.AnnotationRefusal, replica.DefaultContainer)
+		work.AnnotationRefusal, work.AnnotationVersion, replica.DefaultContainer)
 	out.Spec.RestartPolicy, out.Spec.SchedulerName = pod.Spec.RestartPolicy, pod.Spec.SchedulerName
 	for _, matters := range []func(corev1.Volume) bool{replica.SizeLimited, replica.Provisioned} {
 		if i := slices.IndexFunc(pod.Spec.Volumes, matters); i >= 0 {
 			out.Spec.Volumes = append(out.Spec.Volumes, pod.Spec.Volumes[i])
 		}
 	}
+	keepDependencies(&out.Spec, &pod.Spec)
 	out.Status.Reason, out.Status.PodIP, out.Status.NominatedNodeName = pod.Status.Reason, pod.Status.PodIP, pod.Status.NominatedNodeName
 	for _, c := range pod.Status.Conditions {
 		if (c.Type == corev1.PodReady || c.Type == corev1.DisruptionTarget) && c.Status == corev1.ConditionTrue ||
@@ -60,6 +62,20 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 	ended := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Terminated != nil })
 	out.Status.ContainerStatuses = troubled(pod.Status.ContainerStatuses, ended)
 	return out
+}
+
+// keepDependencies has a trimmed pod name all that the whole one does, in the fields that take least memory.
+func keepDependencies(trimmed, whole *corev1.PodSpec) {
+	for _, d := range revision.Dependencies(whole) {
+		switch ref := (corev1.LocalObjectReference{Name: d.Name}); d.Kind {
+		case atoll.KindServiceAccount:
+			trimmed.ServiceAccountName = d.Name
+		case atoll.KindSecret:
+			trimmed.ImagePullSecrets = append(trimmed.ImagePullSecrets, ref)
+		default:
+			trimmed.Volumes = append(trimmed.Volumes, corev1.Volume{VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: ref}}})
+		}
+	}
 }
 
 // troubled keeps the containers that wait, have ended or have restarted. With readiness it keeps all, and whether each is ready.
@@ -99,5 +115,11 @@ func trimNode(node *corev1.Node) *corev1.Node {
 func trimService(service *corev1.Service) *corev1.Service {
 	out := &corev1.Service{ObjectMeta: identity(&service.ObjectMeta)}
 	out.OwnerReferences, out.Labels = service.OwnerReferences, only(service.Labels, atoll.LabelPool)
+	return out
+}
+
+func trimVolume(volume *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	out := &corev1.PersistentVolumeClaim{ObjectMeta: identity(&volume.ObjectMeta)}
+	out.OwnerReferences, out.Labels = volume.OwnerReferences, only(volume.Labels, atoll.LabelPool, atoll.LabelReplica)
 	return out
 }

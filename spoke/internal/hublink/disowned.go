@@ -58,10 +58,11 @@ func disowned(pods []*corev1.Pod) (orphans []atoll.Orphan) {
 	return orphans
 }
 
-// removeDisowned deletes the pods and Services of such an orphan.
+// removeDisowned deletes the pods of such an orphan, with their Services, volumes and data.
 func (l *Link) removeDisowned(ctx context.Context, pool work.PoolRef) error {
 	m, uid := l.member, disownedUID(pool)
-	return errors.Join(removeEach(ctx, m.Env, m.Pods, uid), removeEach(ctx, m.Env, m.Services, uid), l.removeDisownedPages(ctx, pool.Namespace))
+	return errors.Join(removeEach(ctx, m.Env, m.Pods, uid), removeEach(ctx, m.Env, m.Services, uid),
+		removeEach(ctx, m.Env, m.Volumes, uid), removeEach(ctx, m.Env, m.Data, uid), l.removeDisownedPages(ctx, pool.Namespace))
 }
 
 func removeEach[T control.Object](ctx context.Context, env control.Env, table *control.Table[T], orphan types.UID) error {

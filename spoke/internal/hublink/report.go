@@ -86,7 +86,7 @@ func (r *reporter) pass(ctx context.Context, key control.Key) (_ time.Time, err 
 func (r *reporter) read() work.Report {
 	m := r.member
 	pods, nodes, overall := m.Pods.List(), m.NodeHealth.ByName(), m.NodeHealth.Overall()
-	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready)}
+	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready), Delivery: m.Delivery}
 	nodeList := m.Nodes.List()
 	report.Groups, report.OmittedLabels = Summarize(nodeList, pods)
 	report.Extended = extended(nodeList)

@@ -21,6 +21,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/podsecurity"
 	"github.com/atoll-dev/atoll/spoke/internal/claims"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
@@ -31,6 +32,9 @@ import (
 type Link struct {
 	// Feeds lists every table of the hub's that the agent uses, watched or not.
 	Feeds []control.Feed
+	// Undelivered says which of a share's dependencies are not as the hub has them, and whether that is known yet. It may be
+	// replaced before the loops run, by one who then calls Wake for each change.
+	Undelivered func(*work.Share) (fault *work.Fault, known bool)
 
 	member    *cluster.Member
 	hub       *cluster.Hub
@@ -48,9 +52,10 @@ func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *
 	m := heartbeat.member
 	l := &Link{
 		member: m, hub: hub, ledgers: ledgers, shares: shares, claims: counts, heartbeat: heartbeat,
-		reportedAt: cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil),
+		reportedAt:  cluster.NewPerShare[atomic.Pointer[time.Time]](m, nil),
+		Undelivered: func(*work.Share) (*work.Fault, bool) { return nil, true },
 	}
-	l.Feeds = []control.Feed{hub.Shards, hub.Routes, heartbeat.leases, newReporter(loops, m, hub, heartbeat, shares).reports}
+	l.Feeds = []control.Feed{hub.Shards, hub.Routes, hub.Parcels, heartbeat.leases, newReporter(loops, m, hub, heartbeat, shares).reports}
 	l.loop = loops.Add("link", cluster.Workers, l.pass)
 
 	hub.Shards.OnChange(func(old, cur *work.PoolShard) {
@@ -61,7 +66,7 @@ func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *
 	})
 	m.Shares.OnChange(func(old, cur *work.Share) {
 		if obj := cmp.Or(cur, old); cluster.SpecChanged(old, cur) {
-			l.wake(obj)
+			l.Wake(obj)
 			l.wakePool(obj.Namespace, obj.Spec.Pool.Name)
 		}
 	})
@@ -72,12 +77,19 @@ func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *
 			}
 		}
 	})
-	shares.OnSummary(func(obj *work.Share, old, cur *share.Summary) {
-		if !reflect.DeepEqual(old, cur) {
-			l.wake(obj)
+	m.Namespaces.OnChange(func(old, cur *corev1.Namespace) {
+		if old != nil && cur != nil && podsecurity.Enforced(old.Labels) != podsecurity.Enforced(cur.Labels) {
+			for _, share := range m.SharesOfNamespace.Get(cur.Name) {
+				l.Wake(share)
+			}
 		}
 	})
-	counts.OnCounts(l.wake)
+	shares.OnSummary(func(obj *work.Share, old, cur *share.Summary) {
+		if !reflect.DeepEqual(old, cur) {
+			l.Wake(obj)
+		}
+	})
+	counts.OnCounts(l.Wake)
 	heartbeat.OnContact(func() {
 		for _, shard := range hub.Shards.List() {
 			l.loop.Wake(control.KeyOf(shard))
@@ -86,7 +98,8 @@ func New(loops *control.Loops, hub *cluster.Hub, heartbeat *Heartbeat, ledgers *
 	return l
 }
 
-func (l *Link) wake(share *work.Share) {
+// Wake asks for a share to be compared with its PoolShard, and reported on.
+func (l *Link) Wake(share *work.Share) {
 	for _, shard := range l.hub.ShardsOfShare.Get(string(share.Spec.Shard.UID)) {
 		l.loop.Wake(control.KeyOf(shard))
 	}
@@ -95,7 +108,7 @@ func (l *Link) wake(share *work.Share) {
 // wakePool wakes the link of each share that bears a Pool's name, since one may have to outrank an orphan.
 func (l *Link) wakePool(namespace, name string) {
 	for _, share := range l.member.SharesOfPool.Get(cluster.PoolKey(namespace, name)) {
-		l.wake(share)
+		l.Wake(share)
 	}
 }
 
@@ -182,7 +195,9 @@ func (l *Link) begin(ctx context.Context, shard *work.PoolShard) (err error) {
 		return l.writeStatus(ctx, shard, status)
 	}
 	if m.Namespaces.Get(control.Key{Name: key.Namespace}) == nil {
-		err = client.IgnoreAlreadyExists(m.Namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: key.Namespace}}))
+		err = client.IgnoreAlreadyExists(m.Namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+			Name: key.Namespace, Labels: podsecurity.Of(shard.Spec.PodSecurity), Annotations: map[string]string{work.AnnotationCreated: "true"},
+		}}))
 	}
 	if err == nil {
 		share := &work.Share{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}
@@ -227,7 +242,7 @@ func nextOrder(shard *work.PoolShard, share *work.Share, unused sets.Set[string]
 		return spec
 	}
 	previous := slices.DeleteFunc(slices.Clone(spec.Previous), func(r work.Revision) bool { return r.Hash == spec.Revision.Hash })
-	if outgoing.Grouped {
+	if outgoing.Grouped || outgoing.HasVolumes() {
 		previous = append(previous, outgoing)
 	}
 	if templateBytes(append(previous, spec.Revision)) > maxStoredTemplates {
@@ -241,6 +256,9 @@ func nextOrder(shard *work.PoolShard, share *work.Share, unused sets.Set[string]
 func templateBytes(revisions []work.Revision) (n int) {
 	for _, r := range revisions {
 		for _, role := range r.Roles {
+			for _, volume := range role.VolumeClaimTemplates {
+				n += len(volume.Raw)
+			}
 			if n += len(role.Template.Raw); role.WorkerTemplate != nil {
 				n += len(role.WorkerTemplate.Raw)
 			}

@@ -7,6 +7,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/podsecurity"
 	"github.com/atoll-dev/atoll/spoke/internal/claims"
 )
 
@@ -28,6 +29,13 @@ func (l *Link) report(ctx context.Context, shard *work.PoolShard, share *work.Sh
 	if share.Spec.Revision.Hash != shard.Spec.Revision.Hash && !share.Spec.Closing {
 		status.Updated, status.UpdatedReady, status.Outdated = 0, 0, status.Replicas-status.Claimed
 		status.Obstacle = &work.Obstacle{Reason: atoll.ReasonRolloutStalled, Message: "claimed groups run too many earlier revisions to store another: end some of their Claims"}
+	}
+	var known bool
+	if status.Undelivered, known = l.Undelivered(share); !known {
+		status.Undelivered = shard.Status.Undelivered
+	}
+	if namespace := l.member.Namespaces.Get(control.Key{Name: share.Namespace}); namespace != nil {
+		status.Laxer = podsecurity.Laxer(namespace.Labels, share.Spec.PodSecurity)
 	}
 	if control.Same(&status, &shard.Status) {
 		return time.Time{}, nil

@@ -3,6 +3,7 @@
 package replica
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"slices"
@@ -39,12 +40,33 @@ func (n Namer) Serial(name string) (int64, bool) {
 	return serial, ok && err == nil
 }
 
-// Pod returns a pod's name. A single pod is named as its replica, which ends when the pod does.
+// Pod returns a pod's name.
 func (n Namer) Pod(layout *revision.Layout, ref Ref) string {
+	if !layout.Revision.Grouped {
+		return n.single(ref)
+	}
+	return n.place(layout, ref) + "-" + strconv.Itoa(int(ref.Attempt))
+}
+
+// single names the pod of a replica that has one. The first is named as its replica, and only one with volumes has others.
+func (n Namer) single(ref Ref) string {
+	if ref.Attempt == 0 {
+		return n.Replica(ref.Serial)
+	}
+	return n.Replica(ref.Serial) + "-" + strconv.Itoa(int(ref.Attempt))
+}
+
+// place names what all the pods at one place have in common.
+func (n Namer) place(layout *revision.Layout, ref Ref) string {
 	if !layout.Revision.Grouped {
 		return n.Replica(ref.Serial)
 	}
-	return n.Replica(ref.Serial) + "-" + layout.Places[ref.Place].Hostname + "-" + strconv.Itoa(int(ref.Attempt))
+	return n.Replica(ref.Serial) + "-" + layout.Places[ref.Place].Hostname
+}
+
+// SerialOf returns the serial of the replica that a Service, a volume or a Secret is part of.
+func (n Namer) SerialOf(part client.Object) (int64, bool) {
+	return n.Serial(cmp.Or(part.GetLabels()[atoll.LabelReplica], part.GetName()))
 }
 
 // Ref is a pod's place in the Ledger.
@@ -134,6 +156,7 @@ func BuildPod(share *work.Share, layout *revision.Layout, ref Ref) *corev1.Pod {
 	pod.Labels, pod.Annotations = IdleMetadata(place.Template)
 	maps.Insert(pod.Labels, OwnLabels(share, layout, name, ref.Place))
 	pod.Annotations[work.AnnotationPlace] = ref.String()
+	addVolumes(pod, namer, layout, ref)
 	if !layout.Revision.Grouped {
 		return pod
 	}
@@ -166,10 +189,14 @@ func BuildService(share *work.Share, serial int64) *corev1.Service {
 		PublishNotReadyAddresses: true,
 		Selector:                 map[string]string{atoll.LabelReplica: name, work.LabelPublished: "true"},
 	}}
-	service.Labels = map[string]string{
-		atoll.LabelPool: share.Spec.Pool.Name, atoll.LabelReplica: name, work.LabelShare: string(share.UID),
-	}
+	service.Labels = partLabels(share, serial)
 	return service
+}
+
+func partLabels(share *work.Share, serial int64) map[string]string {
+	return map[string]string{
+		atoll.LabelPool: share.Spec.Pool.Name, atoll.LabelReplica: NewNamer(share).Replica(serial), work.LabelShare: string(share.UID),
+	}
 }
 
 func owned(share *work.Share, name string) metav1.ObjectMeta {

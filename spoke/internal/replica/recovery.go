@@ -16,9 +16,11 @@ import (
 //  1. A claimed replica whose pods have all succeeded is completed.
 //  2. A failed pod is replaced, along with its instance under RoleRecreate. If that leaves no pod, or the policy is
 //     GroupRecreate, the replica is lost. Failed means lost, finished while idle, or restarted and not Ready again
-//     within the grace period under a policy other than None.
-//  3. An idle group that stays partly scheduled is withdrawn, so that it holds no nodes that it cannot use.
-//  4. A replica that stays unavailable past its timeout is lost, unless the kubelet is seeing to a crash loop under None.
+//     within the grace period under a policy other than None. A replica that has been available and has volumes is
+//     repaired instead of lost, so that it keeps them, unless it has done a job while idle and so has used them.
+//  3. An idle replica is lost if its volumes may be what keeps a replacement pod off every node. New ones need not wait.
+//  4. An idle group that stays partly scheduled is withdrawn, so that it holds no nodes that it cannot use.
+//  5. A replica that stays unavailable past its timeout is lost, unless the kubelet is seeing to a crash loop under None.
 //
 // A replacement pod has a higher attempt and so a new name. Pods of earlier attempts are never looked at again, so
 // their deaths do not count against their successors.
@@ -40,10 +42,11 @@ const (
 
 // Causes of a recovery, besides those of a pod's termination.
 const (
-	CauseFinished        = "Finished"
-	CauseTimeout         = "RecoveryTimeout"
-	CauseStartupTimeout  = "StartupTimeout"
-	CausePartlyScheduled = "PartlyScheduled"
+	CauseFinished          = "Finished"
+	CauseTimeout           = "RecoveryTimeout"
+	CauseStartupTimeout    = "StartupTimeout"
+	CausePartlyScheduled   = "PartlyScheduled"
+	CauseVolumesOutOfReach = "VolumesOutOfReach"
 )
 
 // Decision is what to do about a replica.
@@ -69,7 +72,7 @@ func Recover(w *World, v *View, senior bool) Decision {
 		d.Outcome = Complete
 		return d.Decision
 	}
-	_ = d.replaceFailed() || d.withdraw(senior) || d.timeOut()
+	_ = d.replaceFailed() || d.leaveVolumes() || d.withdraw(senior) || d.timeOut()
 	return d.Decision
 }
 
@@ -177,12 +180,29 @@ func (d *decider) replaceFailed() bool {
 			d.Outcome = Repair
 		}
 	}
+	if d.v.HasVolumes() && d.Record.Proven && cause != CauseFinished {
+		d.Outcome = Repair
+	}
 	d.blame(first, cause)
 	if backsOff(cause, d.v.Record.Proven && (cause != CauseFinished || failed.Attempt == 0 || failed.Started)) {
 		d.Record.Backoff = nextBackoff(d.Record, d.w.Now, false)
 		d.countFalseStart()
 	}
 	return true
+}
+
+func (d *decider) leaveVolumes() bool {
+	if d.Record.Holder != nil || !d.Record.Proven || !d.v.HasVolumes() {
+		return false
+	}
+	for place := range d.v.Pods {
+		if snag, _ := d.v.Snag(d.Record, place); snag.Wait == ForRoom && d.Record.Pods[place].Attempt > 0 {
+			d.Outcome = Lose
+			d.blame(place, CauseVolumesOutOfReach)
+			return true
+		}
+	}
+	return false
 }
 
 // countFalseStart notes in the new Backoff a failure that came before the replica was ever available.

@@ -213,7 +213,7 @@ func (w *World) PodName(v *View, place int) string {
 	case v.Layout != nil:
 		return w.Namer.Pod(v.Layout, v.Ref(place))
 	case len(v.Pods) == 1:
-		return w.Namer.Replica(v.Record.Serial)
+		return w.Namer.single(v.Ref(place))
 	default:
 		return ""
 	}

@@ -164,7 +164,22 @@ func (k *Keeper) createPod(ctx context.Context, w *replica.World, book *ledger.B
 	if layout.Revision.Grouped && k.member.Services.Get(control.Key{Namespace: key.Namespace, Name: w.Namer.Replica(c.Serial)}) == nil {
 		return nil // The group's pods could not find each other. The keeper asks again when the Service has come.
 	}
+	if layout.Revision.HasVolumes() && (book == nil || book.Find(c.Serial) == nil || !k.member.Delivery) {
+		return nil // Only the Ledger could say when its volumes are to go. The keeper asks again once it is recorded.
+	}
+	for _, volume := range replica.BuildVolumes(w.Share, layout, c.Ref) {
+		if err := k.createVolume(ctx, volume); err != nil {
+			return err
+		}
+	}
 	return control.Wrap(client.IgnoreAlreadyExists(k.member.Pods.Create(ctx, replica.BuildPod(w.Share, layout, c.Ref))), "create pod %s", key.Name)
+}
+
+func (k *Keeper) createVolume(ctx context.Context, volume *corev1.PersistentVolumeClaim) error {
+	if k.member.Volumes.Get(control.KeyOf(volume)) != nil {
+		return nil
+	}
+	return control.Wrap(client.IgnoreAlreadyExists(k.member.Volumes.Create(ctx, volume)), "create PersistentVolumeClaim %s", volume.Name)
 }
 
 // outdated reports whether the Ledger has moved past a pod since the keeper asked for it.

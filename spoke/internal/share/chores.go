@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -27,9 +28,15 @@ type chores struct {
 	suspect *corev1.Pod
 	// delete holds pods that belong to no replica, and unpublish those that a group's Service must stop resolving.
 	delete, unpublish []*corev1.Pod
-	// unserved holds the Services of groups that are no more.
+	// unserved, volumes and data hold the Services, the volumes and the holders' data of replicas that are no more.
 	unserved []*corev1.Service
+	volumes  []*corev1.PersistentVolumeClaim
+	data     []*corev1.Secret
+	// stoppingUntil is when the last pod that is stopping should be gone.
+	stoppingUntil time.Time
 }
+
+func (c *chores) leftovers() int { return len(c.unserved) + len(c.volumes) + len(c.data) }
 
 // creation is a pod or Service to create.
 type creation struct {
@@ -51,8 +58,11 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 		if e.dropped || !replica.Kept(e.Record) || p.notAdmitted != nil || waiting.Has(e.Record.Serial) || e.tentative && !complete {
 			continue
 		}
-		for _, place := range p.buildable(e) {
-			c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
+		places := p.buildable(e)
+		if !p.awaits(e.Record) && !slices.ContainsFunc(places, func(place int) bool { return p.volumesInUse(e, place) }) {
+			for _, place := range places {
+				c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
+			}
 		}
 		if e.grouped() && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
 			c.services = append(c.services, creation{e.Ref(0), e.Record.Revision})
@@ -65,6 +75,26 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 		p.sweep(&c, committed, complete)
 	}
 	return c
+}
+
+// awaits reports whether the pods of a replica wait for a dependency.
+func (s *snapshot) awaits(r *work.Replica) bool {
+	return s.awaited != "" && r.Revision == s.world.Share.Spec.Revision.Hash
+}
+
+// volumesInUse reports whether an earlier pod at a place may still be writing to its volumes. One on a failed node is left
+// to Kubernetes, which attaches a volume to one node at a time.
+func (p *plan) volumesInUse(e *entry, place int) bool {
+	return len(e.Layout.VolumesAt(place)) > 0 && slices.ContainsFunc(p.world.Pods[e.Record.Serial], func(pod *corev1.Pod) bool {
+		ref, _ := replica.RefOf(pod)
+		return ref.Place == place && ref.Attempt < e.Record.Pods[place].Attempt && p.running(pod) &&
+			(replica.Live(pod) || !control.Due(pod.DeletionTimestamp.Add(windUp), p.world.Now, &p.wakeAt))
+	})
+}
+
+// running reports whether a pod has not ended, and is on a node that is Ready.
+func (p *plan) running(pod *corev1.Pod) bool {
+	return !replica.Ended(pod) && p.world.Nodes[pod.Spec.NodeName].Ready
 }
 
 // grouped reports whether a replica needs a Service. If its revision is no longer stored, its pods say so.
@@ -103,6 +133,9 @@ func (p *plan) sweep(c *chores, book *ledger.Book, complete bool) {
 			if replica.Live(pod) {
 				c.delete = append(c.delete, pod)
 			}
+			if !replica.Live(pod) && p.running(pod) {
+				c.stoppingUntil = control.Latest(c.stoppingUntil, pod.DeletionTimestamp.Add(windUp))
+			}
 			if r := book.Find(serial); r != nil && replica.Kept(r) && pod.Labels[work.LabelPublished] != "" && !replica.Live(pod) {
 				c.unpublish = append(c.unpublish, pod)
 			}
@@ -111,12 +144,21 @@ func (p *plan) sweep(c *chores, book *ledger.Book, complete bool) {
 	slices.SortFunc(c.delete, byName)
 	slices.SortFunc(c.unpublish, byName)
 
-	for _, service := range p.services {
-		serial, ok := p.world.Namer.Serial(service.Name)
-		if ok && service.DeletionTimestamp == nil && (book.Removed(serial) || complete && book.Find(serial) == nil) {
-			c.unserved = append(c.unserved, service)
+	unlisted := func(serial int64) bool { return book.Removed(serial) || complete && book.Find(serial) == nil }
+	// A volume cannot be made again, and one beyond the Book may be of a successor's replica.
+	removed := func(serial int64) bool { return serial < book.Next && unlisted(serial) }
+	namer := p.world.Namer
+	c.unserved, c.volumes, c.data = partsOf(namer, p.services, unlisted), partsOf(namer, p.volumes, removed), partsOf(namer, p.data, removed)
+}
+
+// partsOf returns those parts of some replicas that are not being deleted.
+func partsOf[T client.Object](namer replica.Namer, all []T, chosen func(serial int64) bool) (parts []T) {
+	for _, part := range all {
+		if serial, ok := namer.SerialOf(part); ok && part.GetDeletionTimestamp() == nil && chosen(serial) {
+			parts = append(parts, part)
 		}
 	}
+	return parts
 }
 
 func byName(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }

@@ -19,6 +19,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/metrics"
+	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 )
@@ -27,8 +28,14 @@ import (
 // their replica.HolderMark and by each replica that they show.
 type Holders func(share *work.Share) map[string]*work.Holder
 
+// Awaited says which dependency the pods of a share's current revision must wait for, and why. It returns "" if none.
+type Awaited func(share *work.Share, layout *revision.Layout) string
+
 // Keeper keeps the shares of a member.
 type Keeper struct {
+	// Awaited may be replaced before the loops run. Whoever does so must Wake a share for which the answer changes.
+	Awaited Awaited
+
 	member  *cluster.Member
 	ledgers *ledger.Ledgers
 	holders Holders
@@ -57,7 +64,7 @@ type outcome struct {
 
 // New returns a member's Keeper. The function that it gives to onContact must be called when an outage begins or ends.
 func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holders Holders, counters *metrics.Agent, onContact func(func())) *Keeper {
-	k := &Keeper{member: m, ledgers: ledgers, holders: holders, metrics: counters}
+	k := &Keeper{member: m, ledgers: ledgers, holders: holders, metrics: counters, Awaited: withoutDelivery}
 	k.states = cluster.NewPerShare(m, func(*work.Share) *state {
 		s := &state{}
 		s.outcome.Store(&outcome{})
@@ -73,6 +80,14 @@ func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holde
 	k.watch()
 	onContact(func() { m.EachShare(k.Wake) })
 	return k
+}
+
+// withoutDelivery is the Awaited of an agent that has delivery off.
+func withoutDelivery(share *work.Share, layout *revision.Layout) string {
+	if len(share.Spec.Deliver) > 0 || layout.Revision.HasVolumes() {
+		return "the Pool has deliver or volumeClaimTemplates, and the agent has delivery off: start it with --delivery"
+	}
+	return ""
 }
 
 // Summary returns the keeper's last account of a share, which must not be changed.
@@ -116,6 +131,10 @@ func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
 		world: m.WholeWorld(share), book: book, services: m.ServicesOfShare.Get(string(share.UID)),
 		notAdmitted: m.NotAdmitted(share.Namespace), admission: state.probing.Load().of(share.Spec.Revision.Hash),
 		memory: state.outcome.Load().memory, hindrances: *state.hindrances.Load(),
+		volumes: m.VolumesOfShare.Get(string(share.UID)), data: m.DataOfShare.Get(string(share.UID)),
+	}
+	if layout := s.world.Current(); layout != nil {
+		s.awaited = k.Awaited(share, layout)
 	}
 	// An elastic member replaces the nodes that a Pool could use only if its pods wait for them.
 	if s.nodes = m.NodeHealth.Overall(); !share.Spec.Elastic {
@@ -145,7 +164,7 @@ func (k *Keeper) publish(p *plan, committed *ledger.Book, ledgerErr error) {
 		}
 	}
 	wake(k.builder, len(c.build)+len(c.services)+len(p.hindrances.refused) > 0 || (c.suspect == nil) != (old.chores.suspect == nil))
-	wake(k.reaper, len(c.delete)+len(c.unpublish)+len(c.unserved) > 0 || share.Spec.Closing || hasEmptyPage(committed))
+	wake(k.reaper, len(c.delete)+len(c.unpublish)+c.leftovers() > 0 || share.Spec.Closing || hasEmptyPage(committed))
 	wake(k.recorder, !reflect.DeepEqual(*cur.memory.status, share.Status))
 	for _, handler := range k.handlers {
 		handler(share, &old.summary, &cur.summary)

@@ -75,12 +75,12 @@ func assess(e *evidence) assessment {
 	if stuck == 0 {
 		a = a.fade(e)
 		if refusal := e.admission.refusal; a.Obstacle == nil && e.Replicas == 0 && refusal.Reason != "" {
-			a.Obstacle = cluster.NewObstacle(refusal.Reason, refusal.Message+": "+refusal.remedy(), 0)
+			a.Obstacle = cluster.NewObstacle(refusal.Reason, refusal.advice(), 0)
 		}
 		return a
 	}
 
-	a.Obstacle = cluster.NewObstacle(first.Reason, first.Message+": "+first.remedy(), e.Replicas-stuck)
+	a.Obstacle = cluster.NewObstacle(first.Reason, first.advice(), e.Replicas-stuck)
 	if e.RollingOut && (first.Reason != atoll.ReasonUnschedulable || !afterLoss) {
 		// Giving up replicas would let the rollout take down more of those that work.
 		a.Obstacle.Ceiling = nil
@@ -124,6 +124,9 @@ func (e *evidence) hindrance(v *replica.View, afterLoss bool) (first hindrance, 
 
 func (e *evidence) hindranceOfPod(v *replica.View, place int, afterLoss bool) (hindrance, time.Time) {
 	record, pod := v.Record, v.Pods[place]
+	if pod.Object == nil && e.awaits(record) {
+		return hindrance{atoll.ReasonMissingDependency, awaitedBy + e.awaited}, record.Since.Time().Add(patience)
+	}
 	if pod.Object == nil {
 		refusal, at := e.hindrances.refused[record.Serial].hindrance, record.Since.Time()
 		if refusal.Reason == atoll.ReasonQuotaExceeded && !v.Excused.IsZero() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"reflect"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -102,7 +103,13 @@ func (k *Keeper) dryRun(ctx context.Context, share *work.Share, layout *revision
 	defer cancel()
 	for _, shape := range layout.Shapes {
 		pod := replica.BuildPod(share, layout, replica.Ref{Serial: probeSerial, Place: shape.Place})
-		if err := k.member.Client.Create(ctx, pod, client.DryRunAll); err != nil {
+		err := k.member.Client.Create(ctx, pod, client.DryRunAll)
+		if share.Spec.Parcels && k.member.Delivery && strings.Contains(refusedFor(err).Message, "error looking up service account") {
+			// A ServiceAccount is delivered only along with replicas, which this refusal would keep from ever coming.
+			pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "", ""
+			err = k.member.Client.Create(ctx, pod, client.DryRunAll)
+		}
+		if err != nil {
 			return nil, err
 		}
 		pods = append(pods, &pod.Spec)

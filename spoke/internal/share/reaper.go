@@ -12,6 +12,8 @@ import (
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/parcel"
+	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
@@ -30,20 +32,37 @@ func (k *Keeper) reap(ctx context.Context, share *work.Share, store *ledger.Stor
 		control.Each(m.Env, callLimit, c.unpublish, func(pod *corev1.Pod) error {
 			return m.PatchPod(ctx, pod, cluster.Metadata{Labels: map[string]*string{work.LabelPublished: nil}})
 		}),
-		control.Each(m.Env, callLimit, c.unserved, func(service *corev1.Service) error {
-			if m.Services.Get(control.KeyOf(service)) == nil {
-				return nil
-			}
-			return control.Wrap(m.Services.Remove(ctx, service), "delete Service %s", service.Name)
-		}),
+		removeParts(ctx, m.Env, m.Services, "Service", c.unserved),
+		removeParts(ctx, m.Env, m.Volumes, "PersistentVolumeClaim", c.volumes),
+		removeParts(ctx, m.Env, m.Data, "Secret", c.data),
 	)
 	m.Warn(share, "DeleteFailed", err)
-	return time.Time{}, errors.Join(err, k.tidy(ctx, share, store))
+
+	// What was delivered for a Share goes with it, and a pod that is stopping must not lose its NetworkPolicy or its token.
+	var wakeAt time.Time
+	stays := share.Spec.Closing && share.Spec.Parcels && m.Delivery && k.hasDependencies(share) && !control.Due(c.stoppingUntil, m.Env.Clock.Now(), &wakeAt)
+	return wakeAt, errors.Join(err, k.tidy(ctx, share, store, stays))
 }
 
-// tidy deletes Ledger pages that no pod refers to any more, and a closing Share that has nothing left. It does not wait
-// for pods that are Terminating: on a dead node they are so for ever.
-func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Store) error {
+func (k *Keeper) hasDependencies(share *work.Share) bool {
+	return len(share.Spec.Deliver) > 0 || slices.ContainsFunc(k.member.PodsOfShare.Get(string(share.UID)), func(pod *corev1.Pod) bool {
+		return len(revision.Dependencies(&pod.Spec)) > 0
+	})
+}
+
+func removeParts[T control.Object](ctx context.Context, env control.Env, table *control.Table[T], kind string, parts []T) error {
+	return control.Each(env, callLimit, parts, func(part T) error {
+		var none T
+		if current := table.Get(control.KeyOf(part)); current == none || current.GetDeletionTimestamp() != nil {
+			return nil
+		}
+		return control.Wrap(parcel.Discreet(part, table.Remove(ctx, part)), "delete %s %s", kind, part.GetName())
+	})
+}
+
+// tidy deletes Ledger pages that no pod refers to any more, and a closing Share that has nothing left, unless it is to
+// stay. It does not wait for pods that are Terminating: on a dead node they are so for ever.
+func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Store, stays bool) error {
 	usedPages := sync.OnceValue(func() []int64 {
 		used := sets.New[int64]()
 		for _, pod := range k.member.PodsOfShare.Get(string(share.UID)) {
@@ -58,7 +77,7 @@ func (k *Keeper) tidy(ctx context.Context, share *work.Share, store *ledger.Stor
 	}
 	last := k.states.Of(share).outcome.Load()
 	empty := last.summary.Generation == share.Generation && last.summary.Revisions != nil && last.summary.Revisions.Len() == 0
-	finished := share.Spec.Closing && empty && len(usedPages()) == 0 && len(last.chores.unserved) == 0
+	finished := share.Spec.Closing && empty && len(usedPages()) == 0 && last.chores.leftovers() == 0 && !stays
 	if err := store.DeletePages(ctx, inUse); err != nil {
 		k.nudge(share) // The keeper opens the Ledger again.
 		return err

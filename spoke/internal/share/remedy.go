@@ -22,7 +22,18 @@ var remedies = []struct{ reason, says, remedy string }{
 	{atoll.ReasonImagePullFailed, "", "check the image's name and this member's access to its registry"},
 	{atoll.ReasonMissingDependency, "RuntimeClass", "install that runtime and its RuntimeClass on this member, or keep the Pool off it"},
 	{atoll.ReasonMissingDependency, "PriorityClass", "create that PriorityClass on this member"},
-	{atoll.ReasonMissingDependency, "", "create it in the Pool's namespace on this member"},
+	{atoll.ReasonMissingDependency, "", "create it in the Pool's namespace on this member, or have it delivered from the hub with the label atoll.dev/deliver=true"},
+}
+
+// awaitedBy begins the message of pods that wait for a delivery, which has its own remedy.
+const awaitedBy = "its pods wait, since "
+
+// advice returns the message with its remedy.
+func (h hindrance) advice() string {
+	if strings.HasPrefix(h.Message, awaitedBy) {
+		return h.Message
+	}
+	return h.Message + ": " + h.remedy()
 }
 
 func (h hindrance) remedy() string {

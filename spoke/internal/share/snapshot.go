@@ -25,8 +25,12 @@ import (
 type snapshot struct {
 	world *replica.World
 	// book is empty and not open while the Ledger has never been read.
-	book        *ledger.Book
-	services    []*corev1.Service
+	book     *ledger.Book
+	services []*corev1.Service
+	volumes  []*corev1.PersistentVolumeClaim
+	data     []*corev1.Secret
+	// awaited says which dependency the pods of the current revision wait for, if any.
+	awaited     string
 	nodes       cluster.Nodes
 	notAdmitted *work.Obstacle
 	memory      memory
@@ -74,6 +78,7 @@ func (s *snapshot) rebuilt() (records []*work.Replica) {
 		r := s.fromPods(serial)
 		if r.Holder = cmp.Or(s.holders[s.world.Namer.Replica(serial)], s.holders[replica.HolderMark(r.Holder)], r.Holder); r.Holder != nil {
 			r.State, r.Proven = work.Held, true
+			r.Private = slices.ContainsFunc(s.world.Pods[serial], replica.TakesData) // Nothing tells that it was given none.
 		}
 		// Below Next, a replica that nobody is known to hold may have been used, so it is never offered.
 		if r.Holder != nil || serial >= s.book.Next {
@@ -102,12 +107,21 @@ func (s *snapshot) fromPods(serial int64) *work.Replica {
 	return r
 }
 
-// nextSerial is above every serial that was recorded or that a pod has.
+// nextSerial is above every serial that was recorded, or that a pod, a volume or a holder's data has.
 func (s *snapshot) nextSerial() int64 {
-	next := max(s.book.Next, s.memory.blindSerial)
+	next := max(s.book.Next, s.memory.blindSerial, serialAfter(s.world.Namer, s.volumes), serialAfter(s.world.Namer, s.data))
 	for serial := range s.world.Pods {
 		if serial >= s.book.Next {
 			next = max(next, serial+int64(len(s.fromPods(serial).Pods)))
+		}
+	}
+	return next
+}
+
+func serialAfter[T client.Object](namer replica.Namer, parts []T) (next int64) {
+	for _, part := range parts {
+		if serial, ok := namer.SerialOf(part); ok {
+			next = max(next, serial+1)
 		}
 	}
 	return next

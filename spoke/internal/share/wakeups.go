@@ -36,11 +36,9 @@ func (k *Keeper) watch() {
 			}
 		})
 	})
-	m.Services.OnChange(func(old, cur *corev1.Service) {
-		if share := m.Owner(cmp.Or(cur, old)); share != nil {
-			k.nudge(share)
-		}
-	})
+	watchParts(k, m.Services)
+	watchParts(k, m.Volumes)
+	watchParts(k, m.Data)
 	m.Shares.OnChange(func(old, cur *work.Share) {
 		if cluster.SpecChanged(old, cur) {
 			k.Wake(cmp.Or(cur, old))
@@ -50,6 +48,14 @@ func (k *Keeper) watch() {
 		}
 	})
 	k.ledgers.OnChange(k.ledgerChanged)
+}
+
+func watchParts[T control.Object](k *Keeper, table *control.Table[T]) {
+	table.OnChange(func(old, cur T) {
+		if share := k.member.Owner(cmp.Or(cur, old)); share != nil {
+			k.nudge(share)
+		}
+	})
 }
 
 // Wake asks for a pass of the keeper now.

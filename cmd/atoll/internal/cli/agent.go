@@ -39,6 +39,7 @@ func newAgent() *cobra.Command {
 	flags.add(cmd, "the member (with --hosted, the hub)")
 	flags.AddLeaderFlag(cmd.Flags())
 	cmd.Flags().BoolVar(&options.Gateway, "gateway", false, "let the hub's gateway reach held pods; the agent then needs the role atoll-agent-gateway on the member")
+	cmd.Flags().BoolVar(&options.Delivery, "delivery", false, "make Pools' dependencies, Claim data and volumes on the member; the agent then needs the role atoll-agent-delivery there")
 	cmd.Flags().BoolVar(&options.DialPods, "dial-pods", true, "with --gateway, reach ports by the pod's address; false goes through the member's API server, as a hosted agent does")
 	cmd.Flags().BoolVar(&isHosted, "hosted", false, "run beside the hub, and serve a member for each Secret in --namespace that is labelled atoll.dev/kubeconfig=true")
 	cmd.Flags().StringSliceVar(&options.AllowedPlugins, "allow-exec-plugins", nil, "with --hosted, the commands that those kubeconfigs may run as exec plugins")

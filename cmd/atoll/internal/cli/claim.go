@@ -1,15 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/internal/term"
@@ -21,6 +25,8 @@ type claimOptions struct {
 	replicas, priority    int32
 	ttl, idle             timeLimit
 	together, preempt     bool
+	poolNamespace, secret string
+	values                []string
 }
 
 func newClaim() *cobra.Command {
@@ -31,6 +37,7 @@ func newClaim() *cobra.Command {
 		Long: `Create a Claim, wait until it is Bound, and print its pods. It works on the hub and on a member.
 Progress goes to standard error. If the wait times out or is interrupted, the Claim is released.`,
 		Example: `  atoll claim sandboxes --replicas 4 --ttl 1h
+  atoll claim sandboxes --pool-namespace platform --data task=42 --data-secret job-token
   atoll claim sandboxes -o json | jq -r '.status.replicas[].pods[].ip'`,
 		Args: arguments(1, 1),
 	}
@@ -69,19 +76,25 @@ func (o *claimOptions) add(cmd *cobra.Command) {
 	flags.BoolVar(&o.preempt, "preempt", false, "Take replicas from Claims of lower priority if the Pool cannot grow")
 	flags.StringVar(&o.onLoss, "on-loss", o.onLoss, "What a lost pod does to the Claim: Rebind or Fail")
 	flags.StringVarP(&o.members, "member-selector", "l", "", "Use only members with these labels, such as region=eu")
+	flags.StringVar(&o.poolNamespace, "pool-namespace", "", "The Pool's namespace, if it is not the Claim's")
+	flags.StringArrayVar(&o.values, "data", nil, "A file for the pods, as KEY=VALUE; it may be repeated, and is no place for a secret")
+	flags.StringVar(&o.secret, "data-secret", "", "A Secret in the Claim's namespace, labelled atoll.dev/deliver=true, whose keys become files too")
 	_ = cmd.RegisterFlagCompletionFunc("on-loss", cobra.FixedCompletions([]string{"Rebind", "Fail"}, cobra.ShellCompDirectiveNoFileComp))
 }
 
 func (o *claimOptions) request(pool string) (client.Request, error) {
 	r := client.Request{Name: o.name, Spec: atoll.ClaimSpec{
 		Pool: pool, Replicas: &o.replicas, Together: o.together, Priority: o.priority, OnLoss: atoll.LossPolicy(o.onLoss),
-		TTL: o.ttl.field(), IdleTimeout: o.idle.field(),
+		TTL: o.ttl.field(), IdleTimeout: o.idle.field(), PoolNamespace: o.poolNamespace,
 	}}
+	var err error
+	if r.Spec.Data, err = o.data(); err != nil {
+		return r, err
+	}
 	if o.preempt {
 		r.Spec.PreemptionPolicy = atoll.PreemptLowerPriority
 	}
 	if o.members != "" {
-		var err error
 		if r.Spec.MemberSelector, err = parseSelector(o.members); err != nil {
 			return r, fmt.Errorf("--member-selector: %w", err)
 		}
@@ -89,16 +102,38 @@ func (o *claimOptions) request(pool string) (client.Request, error) {
 	return r, nil
 }
 
-// poolClient returns the client of the namespace's Claims, and a Pool unless it cannot be read, as on a member.
-func poolClient(cmd *cobra.Command, conn *connection, name string) (*client.Client, *atoll.Pool, error) {
+// data returns the Claim's data, or nil. Its errors quote no value.
+func (o *claimOptions) data() (*atoll.ClaimData, error) {
+	data := &atoll.ClaimData{SecretName: o.secret, Values: map[string]atoll.DataValue{}}
+	for i, entry := range o.values {
+		key, value, paired := strings.Cut(entry, "=")
+		switch _, repeated := data.Values[key]; {
+		case !paired || len(validation.IsConfigMapKey(key)) > 0:
+			return nil, fmt.Errorf("--data number %d is not KEY=VALUE with a file name as its key: write it as in task=42", i+1)
+		case repeated:
+			return nil, fmt.Errorf("--data gives the key %s twice: leave one out", key)
+		case !utf8.ValidString(value):
+			return nil, fmt.Errorf("--data %s is not text in UTF-8: put it in a Secret, and name that in --data-secret", key)
+		}
+		data.Values[key] = atoll.DataValue(value)
+	}
+	if data.Empty() {
+		return nil, nil
+	}
+	return data, nil
+}
+
+// poolClient returns the client of the namespace's Claims, and the Pool that a spec names unless it cannot be read, as on a member.
+func poolClient(cmd *cobra.Command, conn *connection, spec *atoll.ClaimSpec) (*client.Client, *atoll.Pool, error) {
 	cluster, namespace, err := conn.open()
 	if err != nil {
 		return nil, nil, err
 	}
+	key := types.NamespacedName{Namespace: cmp.Or(spec.PoolNamespace, namespace), Name: spec.Pool}
 	// A Claim may wait for a Pool to appear, but at a prompt that is a typo.
 	pool := &atoll.Pool{}
-	if err := cluster.Get(cmd.Context(), types.NamespacedName{Namespace: namespace, Name: name}, pool); missing(err) {
-		return nil, nil, exitf(exitNotFound, "there is no Pool %s in namespace %s: atoll status -A lists them all", name, namespace)
+	if err := cluster.Get(cmd.Context(), key, pool); missing(err) {
+		return nil, nil, exitf(exitNotFound, "there is no Pool %s in namespace %s: atoll status -A lists them all", key.Name, key.Namespace)
 	} else if err != nil {
 		pool = nil
 	}
@@ -121,7 +156,7 @@ func tellProgress(cmd *cobra.Command, request *client.Request) (stop func()) {
 }
 
 func acquire(cmd *cobra.Command, conn *connection, request client.Request, timeout *timeLimit) (*client.Claim, error) {
-	claims, _, err := poolClient(cmd, conn, request.Spec.Pool)
+	claims, _, err := poolClient(cmd, conn, &request.Spec)
 	if err != nil {
 		return nil, err
 	}

@@ -94,7 +94,7 @@ lasts as long as the command runs, and expires within ten minutes if this progra
 			return exitError{exitInvalid, err}
 		}
 		return o.run(cmd, args[1:], func(command client.Command) error {
-			claims, pool, err := poolClient(cmd, conn, args[0])
+			claims, pool, err := poolClient(cmd, conn, &request.Spec)
 			if err != nil {
 				return err
 			}

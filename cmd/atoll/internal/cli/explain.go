@@ -1,15 +1,18 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/explain"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
 	"github.com/atoll-dev/atoll/internal/term"
@@ -59,6 +62,16 @@ func explainPool(cmd *cobra.Command, cluster *source.Cluster, reading source.Rea
 	pool, err := named("Pool", reading.Pools, key)
 	if err != nil {
 		return nil, err
+	}
+	if pool.Spec.Claims != nil && len(pool.Spec.Claims.Namespaces) > 0 {
+		var claims atoll.ClaimList
+		if err := cluster.List(cmd.Context(), &claims); apierrors.IsForbidden(err) {
+			reading.Notes = append(reading.Notes, "The Claims of other namespaces are not shown, since you may not list them.")
+		} else if err != nil {
+			return nil, fmt.Errorf("list the Claims of all namespaces: %w", err)
+		} else {
+			reading.Claims = source.Pointers(claims.Items)
+		}
 	}
 	// Without the right to read the namespace, its labels stay unknown and the planner says so where they matter.
 	var namespace corev1.Namespace

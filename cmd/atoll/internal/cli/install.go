@@ -9,7 +9,7 @@ import (
 )
 
 func newInstall() *cobra.Command {
-	var member, gateway bool
+	var member, gateway, delivery bool
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Atoll's CRDs and RBAC on a hub or a member",
@@ -21,6 +21,7 @@ func newInstall() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&member, "member", false, "Install what a member needs, not what a hub needs")
 	cmd.Flags().BoolVar(&gateway, "gateway", false, "Also install the RBAC for the gateway. It stays through later installs, until --gateway=false removes it")
+	cmd.Flags().BoolVar(&delivery, "delivery", false, "Also install the RBAC for delivery, which includes Secrets. It stays until --delivery=false removes it")
 	connect := addSetupConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := connect()
@@ -31,13 +32,17 @@ func newInstall() *cobra.Command {
 		if member {
 			install, side = cluster.InstallMember, "member"
 		}
-		if err := install(cmd.Context(), given(cmd, "gateway", gateway)); err != nil {
+		if err := install(cmd.Context(), extras(cmd, gateway, delivery)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The %s's CRDs and RBAC are installed.\n", side)
 		return err
 	}
 	return cmd
+}
+
+func extras(cmd *cobra.Command, gateway, delivery bool) setup.Extras {
+	return setup.Extras{Gateway: given(cmd, "gateway", gateway), Delivery: given(cmd, "delivery", delivery)}
 }
 
 // given returns a flag's value, or nil if it was left out.

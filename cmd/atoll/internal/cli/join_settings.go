@@ -23,7 +23,7 @@ type settingFlags struct {
 	*pflag.FlagSet
 	image, hubServer                                                string
 	admit, pullSecrets, requests, limits, nodeSelector, tolerations []string
-	gateway, dialPods                                               bool
+	gateway, dialPods, delivery                                     bool
 }
 
 func newSettingFlags() *settingFlags {
@@ -39,6 +39,7 @@ func newSettingFlags() *settingFlags {
 	f.StringSliceVar(&f.tolerations, "tolerations", nil, "Taints that the agent tolerates besides the control plane's, each as KEY[=VALUE][:EFFECT]")
 	f.BoolVar(&f.gateway, "gateway", false, "Let the hub's gateway reach held pods, which gives the agent exec, logs and ports on the member")
 	f.BoolVar(&f.dialPods, "dial-pods", true, "With --gateway, reach ports by the pod's address; false goes through the member's API server")
+	f.BoolVar(&f.delivery, "delivery", false, "Let the agent make Pools' dependencies, Claim data and volumes, which gives it Secrets on the member")
 	return f
 }
 
@@ -65,6 +66,8 @@ func (f *settingFlags) set(flag string, s *setup.Settings) (err error) {
 		s.HubServer = f.hubServer
 	case "gateway":
 		s.Gateway = new(f.gateway)
+	case "delivery":
+		s.Delivery = new(f.delivery)
 	case "dial-pods":
 		s.NoDialPods = !f.dialPods
 	case "image":

@@ -67,6 +67,7 @@ func Examine(ctx context.Context, c client.Client, namespace string) (Report, er
 		return run(ctx, "hub", []check{
 			{"CRDs", d.crds(deploy.Hub())}, {"RBAC", d.rbac(deploy.Hub())}, {"hub", d.leader("atoll-hub", "hub")},
 			{"members", d.members}, {"nodes", d.nodes}, {"versions", d.versions}, {"orphans", d.orphans}, {"Pools", d.pools},
+			{"Pod Security", d.podSecurityOfFleet}, {"delivery", d.delivery},
 		}), nil
 	}
 	if _, err := c.IsObjectNamespaced(&work.Share{}); meta.IsNoMatchError(err) {
@@ -76,6 +77,7 @@ func Examine(ctx context.Context, c client.Client, namespace string) (Report, er
 	d.reinstall += " --member"
 	return run(ctx, "member", []check{
 		{"CRDs", d.crds(deploy.Member())}, {"RBAC", d.rbac(deploy.Member())}, {"agent", d.leader("atoll-agent-leader", "agent")}, {"shares", d.shares},
+		{"Pod Security", d.podSecurityHere},
 	}), nil
 }
 

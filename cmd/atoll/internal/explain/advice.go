@@ -58,6 +58,8 @@ var claimAdvice = map[string][]string{
 	atoll.ReasonStarting:         {"Wait. To bind sooner next time, raise the Pool's buffer.min."},
 	atoll.ReasonNoEligibleMember: {"Compare spec.memberSelector with the Members: kubectl get members --show-labels", lookAtPool},
 	atoll.ReasonUnsatisfiable:    {"Ask for fewer replicas, or make the Pool larger."},
+	atoll.ReasonNotAllowed:       {"Do as the message says. The rules are in the Pool's spec.claims, and the Claim blocks nobody meanwhile."},
+	atoll.ReasonOverQuota:        {"Release another Claim of this namespace, or ask the Pool's owner for a higher limit."},
 	atoll.ReasonPreempting:       {"Wait for the replacements of the preempted replicas to start."},
 	atoll.ReasonPreempted:        {"Make the Pool larger, or claim with a higher priority."},
 	atoll.ReasonReplicaLost:      {"Read the Claim's addresses again once it is Bound.", lookAtPool},
@@ -99,8 +101,11 @@ func poolAdvice(pool *atoll.Pool, e *Pool) []string {
 			next.add(conditionAdvice[c.Reason])
 		}
 	}
+	if meta.FindStatusCondition(pool.Status.Conditions, atoll.ConditionDelivered) != nil {
+		next.add("Some dependency is not on the members as the hub has it: do as the condition Delivered says.")
+	}
 	if len(e.Claims) > 0 {
-		next.add("See why the oldest Claim waits: atoll explain claim " + e.Claims[0].Name + " -n {namespace}")
+		next.add("See why the oldest Claim waits: atoll explain claim " + e.Claims[0].Name + " -n " + e.Claims[0].Namespace)
 	}
 	return next.list
 }

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -25,8 +26,10 @@ type Claim struct {
 	Sources    []Source        `json:"sources"`
 	PassedOver []PassedOver    `json:"passedOver"`
 	Moves      []overview.Move `json:"moves"`
-	Next       []string        `json:"next"`
-	Notes      []string        `json:"notes,omitempty"`
+	// Teams has the use that the Claim's namespace makes of the Pool, if that is in another.
+	Teams []overview.Team `json:"teams,omitempty"`
+	Next  []string        `json:"next"`
+	Notes []string        `json:"notes,omitempty"`
 }
 
 // Source is a member that serves a Claim, or could.
@@ -39,10 +42,11 @@ type Source struct {
 
 // OfClaim explains a Claim from the objects of its namespace.
 func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
-	own := objects.OfPool(claim.Spec.Pool)
+	own := objects.OfPoolIn(claim.GetPoolNamespace(), claim.Spec.Pool)
+	summary := overview.Build(overview.Objects{Pools: own.Pools, Claims: own.Claims})
 	e := Claim{
 		Claim: overview.ClaimOf(claim), ExpiresAt: claim.Status.ExpiresAt, LastLoss: claim.Status.LastLoss, Notes: objects.Notes,
-		Ahead: ahead(claim, own.Claims), Sources: []Source{}, PassedOver: []PassedOver{}, Moves: overview.Build(overview.Objects{Pools: own.Pools}).Moves,
+		Ahead: ahead(claim, own.Claims), Sources: []Source{}, PassedOver: []PassedOver{}, Moves: summary.Moves, Teams: summary.Teams,
 	}
 	var shares []atoll.PoolMember
 	if len(own.Pools) > 0 {
@@ -59,7 +63,7 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 		}
 	}
 
-	next := steps{claim.Namespace, claim.Spec.Pool, []string{}}
+	next := steps{claim.GetPoolNamespace(), claim.Spec.Pool, []string{}}
 	for _, advice := range claimAdvice[e.Reason] {
 		next.add(advice)
 	}
@@ -68,6 +72,9 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	}
 	if refused := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionMetadataApplied); refused != nil {
 		next.list = append(next.list, "Its pods lack its podMetadata: "+refused.Message)
+	}
+	if undelivered := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDataDelivered); undelivered != nil {
+		next.list = append(next.list, "Its pods lack some of its data: "+undelivered.Message)
 	}
 	if e.Phase == atoll.ClaimFailed || e.Phase == atoll.ClaimExpired {
 		next.add("The Claim has ended and holds nothing. Make a new one.")
@@ -80,7 +87,7 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 func wantsMore(claim *atoll.Claim) bool {
 	c := overview.ClaimOf(claim)
 	return c.Waits() && c.Bound+claim.Status.CompletedReplicas < c.Wanted &&
-		c.Reason != atoll.ReasonUnsatisfiable && c.Reason != atoll.ReasonNoEligibleMember
+		!slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonNotAllowed, atoll.ReasonOverQuota}, c.Reason)
 }
 
 func ahead(claim *atoll.Claim, claims []*atoll.Claim) []string {
@@ -152,7 +159,7 @@ func barrier(claim *atoll.Claim, share atoll.PoolMember, members []*atoll.Member
 
 // Write adds the explanation to a page.
 func (e *Claim) Write(page *term.Page, now time.Time) {
-	page.Section("Claim %s/%s: %s, with %d of %d from Pool %s", e.Namespace, e.Name, e.Phase, e.Bound, e.Wanted, e.Pool)
+	page.Section("Claim %s/%s: %s, with %d of %d from Pool %s", e.Namespace, e.Name, e.Phase, e.Bound, e.Wanted, path.Join(e.PoolNamespace, e.Pool))
 	rows := []term.Row{{"Age", term.Age(e.Created, now)}}
 	if e.Reason != "" {
 		rows = append(rows, term.Row{"Why", term.Why(e.Reason, e.Message)})
@@ -168,6 +175,7 @@ func (e *Claim) Write(page *term.Page, now time.Time) {
 	}
 	page.Table("", rows)
 
+	overview.WriteTeams(page, e.Teams)
 	if rows = nil; len(e.Sources) > 0 {
 		page.Section("Members")
 		for _, s := range e.Sources {

@@ -21,14 +21,16 @@ import (
 type Pool struct {
 	overview.Pool `json:",inline"`
 	// Size says how the desired number comes about.
-	Size        string             `json:"size"`
-	Conditions  []metav1.Condition `json:"conditions"`
-	PassedOver  []PassedOver       `json:"passedOver"`
-	Claims      []overview.Claim   `json:"waitingClaims"`
-	Moves       []overview.Move    `json:"moves"`
-	LastFailure *atoll.Failure     `json:"lastFailure,omitempty"`
-	Next        []string           `json:"next"`
-	Notes       []string           `json:"notes,omitempty"`
+	Size       string             `json:"size"`
+	Conditions []metav1.Condition `json:"conditions"`
+	PassedOver []PassedOver       `json:"passedOver"`
+	Claims     []overview.Claim   `json:"waitingClaims"`
+	Moves      []overview.Move    `json:"moves"`
+	// Teams has those of the other namespaces that claim from it whose Claims the user may read.
+	Teams       []overview.Team `json:"teams,omitempty"`
+	LastFailure *atoll.Failure  `json:"lastFailure,omitempty"`
+	Next        []string        `json:"next"`
+	Notes       []string        `json:"notes,omitempty"`
 }
 
 // PassedOver is a member that a Pool does not use.
@@ -39,9 +41,9 @@ type PassedOver struct {
 
 // OfPool explains a Pool from the objects of its namespace. The namespace's labels are nil if unknown.
 func OfPool(pool *atoll.Pool, objects overview.Objects, namespace labels.Set, gate placement.Gate) Pool {
-	o := overview.Build(overview.Objects{Pools: []*atoll.Pool{pool}, Claims: objects.OfPool(pool.Name).Claims})
+	o := overview.Build(overview.Objects{Pools: []*atoll.Pool{pool}, Claims: objects.OfPoolIn(pool.Namespace, pool.Name).Claims})
 	e := Pool{
-		Pool: o.Pools[0], Size: size(pool), Conditions: pool.Status.Conditions, PassedOver: []PassedOver{}, Moves: o.Moves,
+		Pool: o.Pools[0], Size: size(pool), Conditions: pool.Status.Conditions, PassedOver: []PassedOver{}, Moves: o.Moves, Teams: o.Teams,
 		Claims: slices.DeleteFunc(o.Claims, func(c overview.Claim) bool { return !c.Waits() }), LastFailure: pool.Status.LastFailure, Notes: objects.Notes,
 	}
 	rules, _ := placement.NewRules(pool)
@@ -131,6 +133,7 @@ func (e *Pool) Write(page *term.Page, now time.Time) {
 		page.Table("MEMBER DESIRED IDLE CLAIMED STARTING LOST WHY", rows)
 	}
 	WritePassedOver(page, e.PassedOver)
+	overview.WriteTeams(page, e.Teams)
 	overview.WriteClaims(page, "Waiting Claims", e.Claims, now)
 	overview.WriteMoves(page, e.Moves, now)
 	writeNext(page, e.Next, e.Notes)

@@ -13,7 +13,7 @@ import (
 
 // Build makes an Overview. The same objects give the same one, in whatever order they come.
 func Build(in Objects) Overview {
-	o := Overview{Problems: []Problem{}, Pools: []Pool{}, Claims: []Claim{}, Members: []Member{}, Moves: []Move{}, Notes: in.Notes}
+	o := Overview{Problems: []Problem{}, Pools: []Pool{}, Claims: []Claim{}, Members: []Member{}, Moves: []Move{}, Teams: teamsOf(in.Claims), Notes: in.Notes}
 	for _, member := range sorted(in.Members) {
 		o.Members = append(o.Members, MemberOf(member))
 	}
@@ -49,6 +49,13 @@ func (in Objects) OfPool(name string) Objects {
 	out.Claims = slices.DeleteFunc(slices.Clone(in.Claims), func(c *atoll.Claim) bool { return c.Spec.Pool != name })
 	out.Members = slices.DeleteFunc(slices.Clone(in.Members), func(m *atoll.Member) bool { return !used.Has(m.Name) })
 	return out
+}
+
+// OfPoolIn keeps only what concerns the Pool of a name in one namespace.
+func (in Objects) OfPoolIn(namespace, name string) Objects {
+	in.Pools = slices.DeleteFunc(slices.Clone(in.Pools), func(p *atoll.Pool) bool { return p.Namespace != namespace })
+	in.Claims = slices.DeleteFunc(slices.Clone(in.Claims), func(c *atoll.Claim) bool { return c.GetPoolNamespace() != namespace })
+	return in.OfPool(name)
 }
 
 func sorted[T metav1.Object](objects []T) []T {
@@ -147,6 +154,9 @@ func ClaimOf(claim *atoll.Claim) Claim {
 	}
 	if ready := condition(s.Conditions, atoll.ConditionReady); ready.Status != metav1.ConditionTrue {
 		c.Reason, c.Message = ready.Reason, ready.Message
+	}
+	if claim.GetPoolNamespace() != claim.Namespace {
+		c.PoolNamespace = claim.GetPoolNamespace()
 	}
 	for _, replica := range s.Replicas {
 		if !slices.Contains(c.Members, replica.Member) {

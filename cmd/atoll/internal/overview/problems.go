@@ -2,6 +2,7 @@ package overview
 
 import (
 	"fmt"
+	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -50,6 +51,9 @@ func poolProblems(pools []*atoll.Pool) (problems []Problem) {
 		if c := meta.FindStatusCondition(conditions, atoll.ConditionPlaced); c != nil && c.Status == metav1.ConditionFalse {
 			add(c.Reason, c.Message)
 		}
+		if c := meta.FindStatusCondition(conditions, atoll.ConditionDelivered); c != nil {
+			add(c.Reason, c.Message)
+		}
 		if c := condition(conditions, atoll.ConditionProgressing); c.Reason == atoll.ReasonRolloutStalled {
 			add(c.Reason, c.Message)
 		}
@@ -78,7 +82,7 @@ func claimProblems(claims []Claim) (problems []Problem) {
 		if !c.Waits() {
 			continue
 		}
-		key := [3]string{c.Namespace, c.Pool, c.Reason}
+		key := [3]string{c.Namespace, path.Join(c.PoolNamespace, c.Pool), c.Reason}
 		if i, seen := index[key]; seen {
 			problems[i].Others++
 			continue

@@ -33,6 +33,7 @@ func (o *Overview) Write(page *term.Page, now time.Time) {
 		page.Table("", rows)
 	}
 	WriteClaims(page, "Claims", o.Claims, now)
+	WriteTeams(page, o.Teams)
 	for _, pool := range o.Pools {
 		page.Section("%s", pool.Headline())
 		var rows []term.Row
@@ -71,7 +72,7 @@ func WriteClaims(page *term.Page, title string, claims []Claim, now time.Time) {
 	var rows []term.Row
 	for _, c := range claims[:min(len(claims), shownClaims)] {
 		rows = append(rows, term.Row{
-			path.Join(c.Namespace, c.Name), c.Pool, c.Phase, fmt.Sprintf("%d/%d", c.Bound, c.Wanted), c.Lost,
+			path.Join(c.Namespace, c.Name), path.Join(c.PoolNamespace, c.Pool), c.Phase, fmt.Sprintf("%d/%d", c.Bound, c.Wanted), c.Lost,
 			term.Age(c.Created, now), term.Some(c.Members), c.Reason,
 		})
 	}

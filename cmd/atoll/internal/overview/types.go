@@ -24,7 +24,9 @@ type Overview struct {
 	Claims  []Claim  `json:"claims"`
 	Members []Member `json:"members"`
 	// Moves are newest first.
-	Moves []Move   `json:"moves"`
+	Moves []Move `json:"moves"`
+	// Teams has an entry for each namespace among the Claims that claims from a Pool of another.
+	Teams []Team   `json:"teams,omitempty"`
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -103,17 +105,19 @@ type Member struct {
 
 // Claim is what a Claim holds, or why it does not.
 type Claim struct {
-	Namespace string           `json:"namespace"`
-	Name      string           `json:"name"`
-	Pool      string           `json:"pool"`
-	Phase     atoll.ClaimPhase `json:"phase"`
-	Wanted    int32            `json:"wanted"`
-	Bound     int32            `json:"bound"`
-	Lost      int32            `json:"lost"`
-	Members   []string         `json:"members,omitempty"`
-	Reason    string           `json:"reason,omitempty"`
-	Message   string           `json:"message,omitempty"`
-	Created   time.Time        `json:"created"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Pool      string `json:"pool"`
+	// PoolNamespace is set if it is not the Claim's.
+	PoolNamespace string           `json:"poolNamespace,omitempty"`
+	Phase         atoll.ClaimPhase `json:"phase"`
+	Wanted        int32            `json:"wanted"`
+	Bound         int32            `json:"bound"`
+	Lost          int32            `json:"lost"`
+	Members       []string         `json:"members,omitempty"`
+	Reason        string           `json:"reason,omitempty"`
+	Message       string           `json:"message,omitempty"`
+	Created       time.Time        `json:"created"`
 }
 
 // Waits reports whether the Claim lacks something that it may yet get.

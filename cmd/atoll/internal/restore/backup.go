@@ -61,7 +61,7 @@ func Read(docs []manifest.Document) ([]*Backup, error) {
 	}
 	for i := range docs {
 		if claim := (&atoll.Claim{}); docs[i].Kind == "Claim" && decode(&docs[i], claim) {
-			if b := pools[client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.Pool}]; b != nil {
+			if b := pools[client.ObjectKey{Namespace: claim.GetPoolNamespace(), Name: claim.Spec.Pool}]; b != nil {
 				b.Claims = append(b.Claims, claim)
 			} else if len(claim.Status.Replicas) > 0 {
 				mistakes = append(mistakes, docs[i].Mistake("spec.pool", "the backup lacks this Pool: "+howToBackUp))

@@ -46,17 +46,24 @@ func (j *Job) Begin(ctx context.Context) error {
 		lineage.Mark(former)
 		j.pool = &atoll.Pool{ObjectMeta: fresh(former), Spec: former.Spec}
 		j.pool.Annotations[atoll.AnnotationRestoring] = string(former.UID)
-		err = client.IgnoreAlreadyExists(j.Hub.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: former.Namespace}}))
-		if err != nil {
-			return err
-		}
-		return j.Hub.Create(ctx, j.pool)
+		return j.create(ctx, j.pool)
 	case err != nil:
 		return err
 	case !lineage.Restored(j.pool):
 		return ErrInUse
 	}
 	return j.annotate(ctx, func(pool *atoll.Pool) { pool.Annotations[atoll.AnnotationRestoring] = string(j.Pool.UID) })
+}
+
+// create creates an object, and its namespace if there is none.
+func (j *Job) create(ctx context.Context, obj client.Object) error {
+	if err := j.Hub.Create(ctx, obj); !apierrors.IsNotFound(err) {
+		return err
+	}
+	if err := j.Hub.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: obj.GetNamespace()}}); client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	return j.Hub.Create(ctx, obj)
 }
 
 // fresh returns the metadata of an object to create again. Its owners are left out, since they have other UIDs too.
@@ -107,23 +114,23 @@ func (j *Job) Advance(ctx context.Context) (waitingFor string, err error) {
 // restoreClaims gives each Claim of the Backup its status, creating it if need be, and returns all the Pool's Claims.
 func (j *Job) restoreClaims(ctx context.Context) (claims []*atoll.Claim, err error) {
 	var list atoll.ClaimList
-	if err := j.Hub.List(ctx, &list, client.InNamespace(j.pool.Namespace)); err != nil {
+	if err := j.Hub.List(ctx, &list); err != nil {
 		return nil, err
 	}
-	byName := map[string]*atoll.Claim{}
+	byName := map[client.ObjectKey]*atoll.Claim{}
 	for i := range list.Items {
-		if claim := &list.Items[i]; claim.Spec.Pool == j.pool.Name {
-			byName[claim.Name] = claim
+		if claim := &list.Items[i]; claim.Spec.Pool == j.pool.Name && claim.GetPoolNamespace() == j.pool.Namespace {
+			byName[client.ObjectKeyFromObject(claim)] = claim
 		}
 	}
 	for _, former := range j.Claims {
-		claim := byName[former.Name]
+		claim := byName[client.ObjectKeyFromObject(former)]
 		if claim == nil {
 			claim = &atoll.Claim{ObjectMeta: fresh(former), Spec: former.Spec}
-			if err := j.Hub.Create(ctx, claim); err != nil {
+			if err := j.create(ctx, claim); err != nil {
 				return nil, fmt.Errorf("create Claim %s: %w", former.Name, err)
 			}
-			byName[former.Name] = claim
+			byName[client.ObjectKeyFromObject(claim)] = claim
 		}
 		if claim.Status.Source.Former != former.UID {
 			// The hub writes the status too, to say that the Claim waits, so this may have to be tried again.

@@ -15,8 +15,7 @@ import (
 
 // Host makes a Member that the hosted agent in namespace serves. It installs the member's CRDs and RBAC, and stores a
 // credential of the member's agent account on the hub. That names server, or the address that member uses if it is empty.
-// gateway is as for InstallMember.
-func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Cluster, server string, gateway *bool) error {
+func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Cluster, server string, extras Extras) error {
 	address, err := member.address(server, "--member-server")
 	if err != nil {
 		return err
@@ -34,7 +33,7 @@ func (c *Cluster) Host(ctx context.Context, name, namespace string, member *Clus
 	if err := c.checkSecret(ctx, namespace, name); err != nil {
 		return err
 	}
-	if err := member.installMember(ctx, gateway,
+	if err := member.installMember(ctx, extras,
 		"--member-kubeconfig names a hub, which cannot also be a member since both would serve the same Claims"); err != nil {
 		return err
 	}

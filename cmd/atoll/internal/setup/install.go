@@ -62,39 +62,34 @@ func Connect(config *rest.Config) (*Cluster, error) {
 // Server is the address of the cluster's API server.
 func (c *Cluster) Server() string { return c.config.Host }
 
-// InstallHub installs or upgrades a hub's CRDs and RBAC, and returns once its kinds are served. gateway turns the
-// gateway's RBAC on or off, unless it is nil.
-func (c *Cluster) InstallHub(ctx context.Context, gateway *bool) error {
+// InstallHub installs or upgrades a hub's CRDs and RBAC, and returns once its kinds are served.
+func (c *Cluster) InstallHub(ctx context.Context, extras Extras) error {
 	if err := c.mustLack(ctx, memberCRD, "this cluster is a member, and cannot also be a hub since both would serve the same Claims: "+
 		"point --kubeconfig at another cluster, or add --member to upgrade this one"); err != nil {
 		return err
 	}
-	on, err := c.withGateway(ctx, gateway, deploy.HubGateway())
+	objects, err := c.withExtras(ctx, deploy.Hub(), extras, deploy.Extra.Hub)
 	if err != nil {
 		return err
-	} else if on {
-		return c.install(ctx, append(deploy.WithGatewayRights(deploy.Hub()), deploy.HubGateway()...))
 	}
-	return c.install(ctx, deploy.Hub())
+	return c.install(ctx, objects)
 }
 
 // InstallMember is InstallHub for a member.
-func (c *Cluster) InstallMember(ctx context.Context, gateway *bool) error {
-	return c.installMember(ctx, gateway, "this cluster is a hub, and cannot also be a member since both would serve the same Claims: "+
+func (c *Cluster) InstallMember(ctx context.Context, extras Extras) error {
+	return c.installMember(ctx, extras, "this cluster is a hub, and cannot also be a member since both would serve the same Claims: "+
 		"point --kubeconfig at another cluster, or leave out --member to upgrade this one")
 }
 
-func (c *Cluster) installMember(ctx context.Context, gateway *bool, refusal string) error {
+func (c *Cluster) installMember(ctx context.Context, extras Extras, refusal string) error {
 	if err := c.mustLack(ctx, hubCRD, refusal); err != nil {
 		return err
 	}
-	on, err := c.withGateway(ctx, gateway, deploy.MemberGateway())
+	objects, err := c.withExtras(ctx, deploy.Member(), extras, deploy.Extra.Member)
 	if err != nil {
 		return err
-	} else if on {
-		return c.install(ctx, append(deploy.Member(), deploy.MemberGateway()...))
 	}
-	return c.install(ctx, deploy.Member())
+	return c.install(ctx, objects)
 }
 
 func (c *Cluster) mustLack(ctx context.Context, crd, refusal string) error {

@@ -36,7 +36,7 @@ type Agent struct {
 func (a Agent) WriteManifests(w io.Writer) error {
 	s := deploy.Scheme()
 	var printer printers.YAMLPrinter
-	for _, object := range slices.Concat(deploy.Member(), a.gatewayRights(), a.objects()) {
+	for _, object := range slices.Concat(deploy.Member(), a.extraRights(), a.objects()) {
 		fields, err := manifest(s, object)
 		if err != nil {
 			return err
@@ -48,16 +48,18 @@ func (a Agent) WriteManifests(w io.Writer) error {
 	return nil
 }
 
-// gatewayRights returns the agent's rights for the gateway. Once that has been turned off, their binding names nobody,
-// since kubectl apply deletes nothing.
-func (a Agent) gatewayRights() []client.Object {
-	if a.Gateway == nil {
-		return nil
-	}
-	objects := deploy.MemberGateway()
-	for _, object := range objects {
-		if binding, ok := object.(*rbacv1.ClusterRoleBinding); ok && !*a.Gateway {
-			binding.Subjects = nil
+// extraRights returns the agent's rights for its extras. Once one has been turned off, its binding names nobody, since
+// kubectl apply deletes nothing.
+func (a Agent) extraRights() (objects []client.Object) {
+	for extra, wanted := range a.all() {
+		if wanted == nil {
+			continue
+		}
+		for _, object := range extra.Member() {
+			if binding, ok := object.(*rbacv1.ClusterRoleBinding); ok && !*wanted {
+				binding.Subjects = nil
+			}
+			objects = append(objects, object)
 		}
 	}
 	return objects
@@ -86,8 +88,10 @@ func (a Agent) objects() []client.Object {
 	if len(a.AdmitNamespaces) > 0 {
 		container.Args = append(container.Args, "--admit-namespaces="+strings.Join(a.AdmitNamespaces, ","))
 	}
-	if ptr.Deref(a.Gateway, false) {
-		container.Args = append(container.Args, "--gateway")
+	for extra, wanted := range a.all() {
+		if ptr.Deref(wanted, false) {
+			container.Args = append(container.Args, "--"+extra.Name)
+		}
 	}
 	if ptr.Deref(a.Gateway, false) && a.NoDialPods {
 		container.Args = append(container.Args, "--dial-pods=false")

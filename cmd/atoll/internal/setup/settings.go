@@ -26,9 +26,9 @@ type Settings struct {
 	NodeSelector    map[string]string           `json:"nodeSelector,omitempty"`
 	// Tolerations are added to those that every agent has.
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
-	// Gateway says whether the agent serves the gateway. It is nil if that was never said.
-	Gateway *bool `json:"gateway,omitempty"`
-	// NoDialPods has it reach ports through the API server.
+	// Extras are those that the agent serves. One is nil if that was never said.
+	Extras `json:",inline"`
+	// NoDialPods has the gateway reach ports through the API server.
 	NoDialPods bool `json:"noDialPods,omitempty"`
 }
 

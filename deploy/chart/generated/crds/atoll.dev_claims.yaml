@@ -67,8 +67,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec is what the Claim asks for. Only replicas, releaseFirst
-              and ttl may change.
+            description: Spec is what the Claim asks for. Only replicas, releaseFirst,
+              ttl, maxLosses and data may change.
             properties:
               bindTimeout:
                 description: BindTimeout fails the Claim if it is not fully bound
@@ -79,6 +79,35 @@ spec:
                 - message: must be a duration in ms, s, m or h, such as 90s or 24h
                   rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                     && duration(self) < duration('100000h')
+              data:
+                description: Data appears as files in the pods while they are held,
+                  if the Pool has claimData.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName names a Secret of at most 512 KiB in the Claim's namespace, labelled atoll.dev/deliver: "true". Values take
+                      the place of its keys of the same name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  values:
+                    additionalProperties:
+                      description: DataValue is the content of one file.
+                      maxLength: 65536
+                      type: string
+                    description: Values are at most 64 files, of 64 KiB in all. Whoever
+                      can read the Claim can read them.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'keys become file names: use letters, digits, ''-'',
+                        ''_'' and ''.'', and do not begin with two dots'
+                      rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
+                        != '.' && !k.startsWith('..'))
+                    - message: 'may take 64 KiB in all: move larger values to a Secret,
+                        and name it in secretName'
+                      rule: self.map(k, size(bytes(self[k]))).sum() <= 65536
+                type: object
               idleTimeout:
                 description: |-
                   IdleTimeout expires a bound Claim that has had no traffic through the gateway for this long. Left out, there is no limit.
@@ -90,6 +119,13 @@ spec:
                     as 90s or 24h
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
                     && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+              maxLosses:
+                description: MaxLosses fails the Claim when its lostReplicas passes
+                  this. Left out, there is no limit.
+                format: int32
+                maximum: 2147483647
+                minimum: 0
+                type: integer
               memberSelector:
                 description: MemberSelector limits the Claim to members with these
                   labels. A Claim made on a member that does not match waits.
@@ -188,14 +224,19 @@ spec:
                         && size(k) <= 253)
                 type: object
               pool:
-                description: Pool names a Pool in this namespace. It need not exist
-                  yet.
+                description: Pool names a Pool. It need not exist yet.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
                 x-kubernetes-validations:
                 - message: 'cannot change: create a new Claim'
                   rule: self == oldSelf
+              poolNamespace:
+                description: PoolNamespace is the Pool's namespace. Left out, it is
+                  the Claim's own. Only a Claim on the hub may name another.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
               preemptionPolicy:
                 default: Never
                 description: PreemptionPolicy PreemptLowerPriority takes replicas
@@ -245,7 +286,8 @@ spec:
                   rule: self == oldSelf
               ttl:
                 description: TTL expires the Claim this long after its first bind.
-                  Raise it to extend the Claim. Left out, there is no limit.
+                  Raise it to extend the Claim. Left out, only the Pool's rules limit
+                  it.
                 maxLength: 40
                 type: string
                 x-kubernetes-validations:
@@ -272,6 +314,10 @@ spec:
               message: 'cannot change: create a new Claim'
               rule: has(self.memberSelector) == has(oldSelf.memberSelector) && (!has(self.memberSelector)
                 || self.memberSelector == oldSelf.memberSelector)
+            - fieldPath: .poolNamespace
+              message: 'cannot change: create a new Claim'
+              rule: has(self.poolNamespace) == has(oldSelf.poolNamespace) && (!has(self.poolNamespace)
+                || self.poolNamespace == oldSelf.poolNamespace)
           status:
             description: Status is what the Claim holds.
             properties:
@@ -296,7 +342,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions holds Ready, whose reason says why a Claim
-                  is not Bound, and MetadataApplied if podMetadata was refused.
+                  is not Bound. MetadataApplied and DataDelivered are present while
+                  they are false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -386,6 +433,11 @@ spec:
                   a pod and with it an address. It never falls.
                 format: int32
                 type: integer
+              namespaceLimit:
+                description: NamespaceLimit is the most replicas that the Pool lets
+                  this namespace hold at once, if it sets a limit.
+                format: int32
+                type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.
@@ -430,7 +482,7 @@ spec:
                             type: string
                           name:
                             description: Name is the pod's name on the member, in
-                              the Claim's namespace.
+                              the Pool's namespace.
                             maxLength: 253
                             type: string
                           role:

@@ -198,6 +198,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              delivery:
+                description: Delivery says that the agent has delivery on, which dependencies,
+                  Claim data and volumes need.
+                type: boolean
               drain:
                 description: Drain counts what is left on the member while it is drained
                   or deleted.

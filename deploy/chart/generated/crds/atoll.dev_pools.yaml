@@ -148,16 +148,175 @@ spec:
                 - fieldPath: .min
                   message: must not be above max
                   rule: '!has(self.max) || !has(self.min) || self.min <= self.max'
-              claimRetention:
-                description: ClaimRetention is how long a Claim of this Pool stays
-                  after it has ended. Left out, it is an hour.
-                maxLength: 40
-                type: string
+              claimData:
+                description: ClaimData lets Claims put files into the pods that they
+                  hold. Left out, a Claim can carry no data.
+                properties:
+                  mountPath:
+                    description: MountPath is the folder, in every container of the
+                      templates, that holds a file for each key.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an absolute path below /, without a colon or
+                        dots as a step, such as /run/atoll/claim
+                      rule: self.matches('^(/[^/:]+)+/?$') && !self.matches('/[.][.]?(/|$)')
+                required:
+                - mountPath
+                type: object
+              claims:
+                description: Claims sets rules for this Pool's Claims, and lets other
+                  namespaces make them.
+                properties:
+                  defaultTTL:
+                    description: DefaultTTL is the ttl of a Claim that sets none.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, in ms, s, m or h,
+                        such as 90s or 24h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+                  maxPriority:
+                    description: MaxPriority is the greatest priority.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  maxReplicas:
+                    description: MaxReplicas is the most that one Claim may ask for.
+                    format: int32
+                    maximum: 2000
+                    minimum: 1
+                    type: integer
+                  maxTTL:
+                    description: MaxTTL is the greatest ttl. It also ends a Claim
+                      that has none, or that was extended beyond it.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, in ms, s, m or h,
+                        such as 90s or 24h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+                  namespaces:
+                    description: Namespaces says which hub namespaces may claim besides
+                      the Pool's own. The first entry that matches applies.
+                    items:
+                      description: NamespaceRule lets some hub namespaces claim from
+                        a Pool.
+                      properties:
+                        maxReplicas:
+                          description: MaxReplicas is the most that the hub Claims
+                            of each such namespace may hold at once. Left out, there
+                            is no limit.
+                          format: int32
+                          maximum: 100000
+                          minimum: 0
+                          type: integer
+                        selector:
+                          description: Selector picks namespaces by label. An empty
+                            one picks all.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - selector
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  retention:
+                    description: Retention is how long a Claim stays after it has
+                      ended. Left out, it is an hour.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in ms, s, m or h, such as 90s or
+                        24h
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                        && duration(self) < duration('100000h')
+                type: object
                 x-kubernetes-validations:
-                - message: must be a duration of at least 1s, in ms, s, m or h, such
-                    as 90s or 24h
-                  rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
-                    && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+                - fieldPath: .defaultTTL
+                  message: must not be above maxTTL
+                  rule: '!has(self.defaultTTL) || !has(self.maxTTL) || duration(self.defaultTTL)
+                    <= duration(self.maxTTL)'
+              deliver:
+                description: Deliver lists objects of this namespace to deliver to
+                  the members, besides those that the templates name. Pods wait for
+                  them.
+                items:
+                  description: Dependency names an object in a Pool's namespace that
+                    its pods need.
+                  properties:
+                    kind:
+                      description: Kind is the object's kind.
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      - ServiceAccount
+                      - Service
+                      - NetworkPolicy
+                      - PodDisruptionBudget
+                      type: string
+                    name:
+                      description: 'Name is the object''s name. The object needs the
+                        label atoll.dev/deliver: "true".'
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - kind
+                - name
+                x-kubernetes-list-type: map
               failover:
                 default: {}
                 description: Failover says when replicas leave a failing member, and
@@ -566,6 +725,16 @@ spec:
                       description: Template is the entry pod's template.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    volumeClaimTemplates:
+                      description: VolumeClaimTemplates are added to the Pool's for
+                        this role's pods. One of the same name takes the place of
+                        the Pool's.
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
                     workerTemplate:
                       description: WorkerTemplate is the workers' template. Left out,
                         they use template.
@@ -657,6 +826,15 @@ spec:
                   The hub checks it, and reports a mistake as InvalidTemplate.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              volumeClaimTemplates:
+                description: VolumeClaimTemplates gives each pod a PersistentVolumeClaim
+                  for each entry, which outlives the pod and goes with the replica.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
             x-kubernetes-validations:
             - fieldPath: .template
@@ -688,8 +866,8 @@ spec:
                 format: int32
                 type: integer
               conditions:
-                description: Conditions are Ready, Placed and Progressing, and Reconciling
-                  or Stalled while they apply.
+                description: Conditions are Ready, Placed and Progressing, Reconciling
+                  or Stalled while they apply, and Delivered while it is false.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -56,7 +56,7 @@ spec:
             description: Spec is written by the hub.
             properties:
               claim:
-                description: ClaimRef identifies a Claim in the Pool's namespace.
+                description: ClaimRef identifies a Claim.
                 properties:
                   created:
                     description: Created is the Claim's creation time, which is its
@@ -64,6 +64,9 @@ spec:
                     format: int64
                     type: integer
                   name:
+                    type: string
+                  namespace:
+                    description: Namespace is set if it is not the Pool's.
                     type: string
                   uid:
                     description: |-
@@ -76,6 +79,37 @@ spec:
                 - name
                 - uid
                 type: object
+              data:
+                description: Data is the Claim's, as of its generation DataGeneration.
+                properties:
+                  secretName:
+                    description: |-
+                      SecretName names a Secret of at most 512 KiB in the Claim's namespace, labelled atoll.dev/deliver: "true". Values take
+                      the place of its keys of the same name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  values:
+                    additionalProperties:
+                      description: DataValue is the content of one file.
+                      maxLength: 65536
+                      type: string
+                    description: Values are at most 64 files, of 64 KiB in all. Whoever
+                      can read the Claim can read them.
+                    maxProperties: 64
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'keys become file names: use letters, digits, ''-'',
+                        ''_'' and ''.'', and do not begin with two dots'
+                      rule: self.all(k, k.matches('^[-._a-zA-Z0-9]{1,253}$') && k
+                        != '.' && !k.startsWith('..'))
+                    - message: 'may take 64 KiB in all: move larger values to a Secret,
+                        and name it in secretName'
+                      rule: self.map(k, size(bytes(self[k]))).sum() <= 65536
+                type: object
+              dataGeneration:
+                format: int64
+                type: integer
               epoch:
                 description: Epoch is the Claim's epoch that last changed it.
                 format: int64
@@ -268,7 +302,7 @@ spec:
                             type: string
                           name:
                             description: Name is the pod's name on the member, in
-                              the Claim's namespace.
+                              the Pool's namespace.
                             maxLength: 253
                             type: string
                           role:
@@ -304,6 +338,26 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              undelivered:
+                description: Undelivered is why a pod lacks some of the Claim's data.
+                properties:
+                  message:
+                    description: Message names the object and the remedy.
+                    maxLength: 1024
+                    type: string
+                  reason:
+                    enum:
+                    - SourceUnlabelled
+                    - SourceMissing
+                    - SourceRefused
+                    - NameTaken
+                    - DeliveryOff
+                    - DeliveryFailed
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
             type: object
             x-kubernetes-map-type: atomic
         required:

@@ -53,6 +53,9 @@ spec:
               agentVersion:
                 maxLength: 64
                 type: string
+              delivery:
+                description: Delivery says that the agent has delivery on.
+                type: boolean
               extended:
                 description: Extended names the extended resources that some node
                   has, whether or not any is free.

@@ -115,6 +115,14 @@ spec:
                         maximum: 2147483647
                         minimum: -2147483648
                         type: integer
+                      turn:
+                        description: Turn is negative for a Claim in the Allowance's
+                          front, and lowest for the first of those. Only the hub stores
+                          one.
+                        format: int32
+                        maximum: 0
+                        minimum: -64
+                        type: integer
                       uid:
                         description: UID is the Claim's, on the hub or on the member.
                         maxLength: 64
@@ -128,6 +136,18 @@ spec:
                       binds no more than Replicas. The agent answers in Line.
                     format: int64
                     type: integer
+                  front:
+                    description: |-
+                      Front names the Claims that are ahead of all others of their priority, in order. It is empty unless namespaces
+                      share the Pool, and one that holds less is to pass older Claims of another.
+                    items:
+                      description: |-
+                        UID is a type that holds unique ID values, including UUIDs.  Because we
+                        don't ONLY use UUIDs, this is an alias to string.  Being a type captures
+                        intent and helps make sure that UIDs and names do not get conflated.
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   replicas:
                     description: Replicas is the most that a bind may leave claimed
                       on the member.
@@ -159,13 +179,157 @@ spec:
                     format: int32
                     type: integer
                 type: object
-              claimRetention:
-                description: ClaimRetention is the Pool's.
-                type: string
+              claims:
+                description: Claims are the Pool's rules, for the Claims made on the
+                  member. Their namespaces are left out.
+                properties:
+                  defaultTTL:
+                    description: DefaultTTL is the ttl of a Claim that sets none.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, in ms, s, m or h,
+                        such as 90s or 24h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+                  maxPriority:
+                    description: MaxPriority is the greatest priority.
+                    format: int32
+                    maximum: 2147483647
+                    minimum: -2147483648
+                    type: integer
+                  maxReplicas:
+                    description: MaxReplicas is the most that one Claim may ask for.
+                    format: int32
+                    maximum: 2000
+                    minimum: 1
+                    type: integer
+                  maxTTL:
+                    description: MaxTTL is the greatest ttl. It also ends a Claim
+                      that has none, or that was extended beyond it.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, in ms, s, m or h,
+                        such as 90s or 24h
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                        && duration(self) >= duration('1s') && duration(self) < duration('100000h')
+                  namespaces:
+                    description: Namespaces says which hub namespaces may claim besides
+                      the Pool's own. The first entry that matches applies.
+                    items:
+                      description: NamespaceRule lets some hub namespaces claim from
+                        a Pool.
+                      properties:
+                        maxReplicas:
+                          description: MaxReplicas is the most that the hub Claims
+                            of each such namespace may hold at once. Left out, there
+                            is no limit.
+                          format: int32
+                          maximum: 100000
+                          minimum: 0
+                          type: integer
+                        selector:
+                          description: Selector picks namespaces by label. An empty
+                            one picks all.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      required:
+                      - selector
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  retention:
+                    description: Retention is how long a Claim stays after it has
+                      ended. Left out, it is an hour.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in ms, s, m or h, such as 90s or
+                        24h
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                        && duration(self) < duration('100000h')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .defaultTTL
+                  message: must not be above maxTTL
+                  rule: '!has(self.defaultTTL) || !has(self.maxTTL) || duration(self.defaultTTL)
+                    <= duration(self.maxTTL)'
               closing:
                 description: Closing records that a tombstone was seen. Idle replicas
                   go, and the Share goes with its last Claim.
                 type: boolean
+              deliver:
+                description: Deliver is the Pool's.
+                items:
+                  description: Dependency names an object in a Pool's namespace that
+                    its pods need.
+                  properties:
+                    kind:
+                      description: Kind is the object's kind.
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      - ServiceAccount
+                      - Service
+                      - NetworkPolicy
+                      - PodDisruptionBudget
+                      type: string
+                    name:
+                      description: 'Name is the object''s name. The object needs the
+                        label atoll.dev/deliver: "true".'
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               elastic:
                 description: Elastic says that the member adds nodes, so that unschedulable
                   pods are given longer.
@@ -253,6 +417,16 @@ spec:
                 description: Overfull says that an evicted replica would not be replaced
                   here, which rules preemption out.
                 type: boolean
+              parcels:
+                description: Parcels says that the hub has delivery on, and so answers
+                  each dependency with a parcel.
+                type: boolean
+              podSecurity:
+                additionalProperties:
+                  type: string
+                description: PodSecurity holds the Pod Security labels of the Pool's
+                  namespace on the hub.
+                type: object
               pods:
                 default: 0
                 description: Pods is how many pods the replicas have between them.
@@ -282,6 +456,9 @@ spec:
                   description: Revision is what a replica is built from on one member,
                     with overrides applied.
                   properties:
+                    dataPath:
+                      description: DataPath is the Pool's claimData.mountPath.
+                      type: string
                     grouped:
                       description: Grouped is set for a Pool with roles. A single
                         template is stored as one role.
@@ -329,6 +506,16 @@ spec:
                             description: Template is the entry pod's template.
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
+                          volumeClaimTemplates:
+                            description: VolumeClaimTemplates are added to the Pool's
+                              for this role's pods. One of the same name takes the
+                              place of the Pool's.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            maxItems: 16
+                            type: array
+                            x-kubernetes-list-type: atomic
                           workerTemplate:
                             description: WorkerTemplate is the workers' template.
                               Left out, they use template.
@@ -431,6 +618,9 @@ spec:
               revision:
                 description: Revision is what new replicas are built from.
                 properties:
+                  dataPath:
+                    description: DataPath is the Pool's claimData.mountPath.
+                    type: string
                   grouped:
                     description: Grouped is set for a Pool with roles. A single template
                       is stored as one role.
@@ -478,6 +668,16 @@ spec:
                           description: Template is the entry pod's template.
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
+                        volumeClaimTemplates:
+                          description: VolumeClaimTemplates are added to the Pool's
+                            for this role's pods. One of the same name takes the place
+                            of the Pool's.
+                          items:
+                            type: object
+                            x-kubernetes-preserve-unknown-fields: true
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-list-type: atomic
                         workerTemplate:
                           description: WorkerTemplate is the workers' template. Left
                             out, they use template.

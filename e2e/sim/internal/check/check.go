@@ -35,6 +35,8 @@ const (
 	IdentityIsUID     Promise = "Identity is the UID"
 	LeastPrivilege    Promise = "Least privilege"
 	SizeIsALimit      Promise = "A size is a limit"
+	OnlyTheHolder     Promise = "Only the holder gets in"
+	SecretsStay       Promise = "Secrets stay in Secrets"
 	FirstInLine       Promise = "The first in line is served"
 )
 
@@ -57,6 +59,8 @@ type Checker struct {
 	Members []*cluster.Cluster
 	// Roomy is set once every member has room for all that it could be given.
 	Roomy bool
+	// Delivery is set if the hub and the agents have delivery on.
+	Delivery bool
 	// Reached is told of the rare states in which a check was made.
 	Reached func(what string)
 
@@ -81,6 +85,8 @@ type Checker struct {
 	reordered map[types.UID]time.Time
 	// tombstones holds, by the UID of each PoolShard whose share a hub has ordered away, up to when that hub had heard.
 	tombstones map[types.UID]time.Time
+	// sourcesChanged is when an object that templates name last came or went.
+	sourcesChanged time.Time
 	// hubDowntime is how long the hub's API server has been away, up to hubDownSince.
 	hubDowntime  time.Duration
 	hubDownSince time.Time
@@ -142,6 +148,10 @@ func (c *Checker) OnHub(change apiserver.Change, by Writer) error {
 		return c.onShard(obj, change, by)
 	case *work.ClaimRoute:
 		c.holders[obj.UID] = c.claims[obj.Spec.Claim.UID]
+	case *corev1.ConfigMap:
+		if change.Old == nil || change.Removed {
+			c.sourcesChanged = c.now()
+		}
 	}
 	return nil
 }
@@ -158,6 +168,14 @@ func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, by Write
 		c.onNode(m, obj, change.Removed)
 	case *work.Share:
 		return c.onShare(m, obj, change)
+	case *corev1.Secret:
+		if by != Outsider && !change.Removed && obj.Labels[work.LabelShare] != "" {
+			return c.onData(m, obj)
+		}
+	case *corev1.PersistentVolumeClaim:
+		if by != Outsider {
+			return c.onVolume(m, obj, change.Removed)
+		}
 	case *work.Ledger:
 		if by != Outsider {
 			return c.onPage(m, obj, change, by)

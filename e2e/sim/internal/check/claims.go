@@ -21,6 +21,9 @@ type claim struct {
 	waitingSince time.Time
 	// robbed is when a Ledger last took a replica from it.
 	robbed time.Time
+	// turn is negative while the hub has it at the front of the line, and passed is while the hub has any Claim there.
+	turn   int
+	passed period
 	gone   bool
 }
 
@@ -28,9 +31,11 @@ func (cl *claim) String() string {
 	return "Claim " + cl.Name + " (" + string(cl.UID) + ") on " + cmp.Or(cl.member, "the hub")
 }
 
-func (cl *claim) pool() poolID { return poolID{cl.Namespace, cl.Spec.Pool} }
+func (cl *claim) pool() poolID { return poolID{cl.GetPoolNamespace(), cl.Spec.Pool} }
 
-func (cl *claim) id(r atoll.BoundReplica) replicaID { return replicaID{r.Member, cl.Namespace, r.Name} }
+func (cl *claim) id(r atoll.BoundReplica) replicaID {
+	return replicaID{r.Member, cl.GetPoolNamespace(), r.Name}
+}
 
 func (c *Checker) onClaim(member string, obj *atoll.Claim, removed bool, by Writer) error {
 	cl := c.claims[obj.UID]
@@ -66,6 +71,9 @@ func (c *Checker) onClaim(member string, obj *atoll.Claim, removed bool, by Writ
 		if err := c.show(cl, r); err != nil {
 			return err
 		}
+	}
+	if len(obj.Status.Replicas) > len(before.Status.Replicas) {
+		return c.checkNamespaceLimit(cl)
 	}
 	return nil
 }

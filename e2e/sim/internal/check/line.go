@@ -18,11 +18,11 @@ import (
 // BindAheadOfOthers is reached when a replica is bound while a Claim behind its holder is known to wait on another member.
 const BindAheadOfOthers = "a bind ahead of a Claim on another member"
 
-// before reports whether a Claim is ahead of another in line: by priority, then age, then UID.
+// before reports whether a Claim is ahead of another in line: by priority, then its turn, then age, then UID.
 func (cl *claim) before(other *claim) bool { return compareInLine(cl, other) < 0 }
 
 func compareInLine(a, b *claim) int {
-	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
+	return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.turn-b.turn, a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
 }
 
 // reason returns the reason of a Claim's Ready condition.
@@ -35,7 +35,7 @@ func (cl *claim) reason() string {
 
 // barred reports whether a Claim's status says that it will not be served as things are. Such a Claim blocks nobody.
 func (cl *claim) barred() bool {
-	return slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonPoolNotFound}, cl.reason())
+	return slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonPoolNotFound}, cl.reason()) || cl.capped()
 }
 
 // hopeless reports whether a Claim is too large for its Pool or, if it cannot leave a share, whether that is too small
@@ -60,6 +60,9 @@ func (cl *claim) noteWait(needed int, before []atoll.Route, now time.Time) {
 
 // checkBind checks a record that has become Held in a share. One that its holder takes back keeps its place in line.
 func (c *Checker) checkBind(s *share, r *replica, holder *claim, takenBack bool) error {
+	if err := c.onBind(r, holder); err != nil {
+		return err
+	}
 	obj := apiserver.Get[*atoll.Pool](c.Hub, s.Spec.Pool.Namespace, s.Spec.Pool.Name)
 	if obj == nil || obj.UID != s.Spec.Pool.UID || c.shardOf(s) == nil {
 		return nil // An orphan belongs to no Pool.
@@ -166,7 +169,7 @@ func hasAmpleNode(m *cluster.Cluster) bool {
 func (c *Checker) mayYield(cl *claim) bool {
 	short := func(cl *claim) bool { return c.believed(cl.short) || c.unheard(cl.robbed) }
 	for _, other := range c.claims {
-		if other.pool() == cl.pool() && other.before(cl) && short(other) {
+		if other.pool() == cl.pool() && (other.before(cl) || c.mayHavePassed(other, cl)) && short(other) {
 			return short(cl)
 		}
 	}

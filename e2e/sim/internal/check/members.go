@@ -170,6 +170,7 @@ func (c *Checker) onShard(shard *work.PoolShard, change apiserver.Change, by Wri
 	if old != nil && by == FormerLeader {
 		c.onStaleShard(old, shard)
 	}
+	c.onFront(old, shard)
 	if old == nil || !sameObstacle(old.Status.Obstacle, shard.Status.Obstacle) {
 		c.rearranged = c.now()
 	}

@@ -34,6 +34,8 @@ type replica struct {
 	// user is the last Claim that showed it, and shown is set while it does.
 	user  *claim
 	shown bool
+	// holder is the last Claim that the Ledger bound it to, and givenTo the one whose data it has had.
+	holder, givenTo *claim
 	// boundPods are the pods of its record when it was last bound.
 	boundPods []work.Pod
 }
@@ -77,6 +79,7 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 		if !admits(m, pod.Namespace) {
 			return Violated(LeastPrivilege, "%s: pod %s was created in a namespace that is not admitted", m.Name, pod.Name)
 		}
+		return c.checkBuilt(m, r, pod)
 	case old.DeletionTimestamp != nil:
 	case change.Removed || pod.DeletionTimestamp != nil:
 		if by == Outsider {

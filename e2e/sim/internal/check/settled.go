@@ -32,6 +32,9 @@ func (c *Checker) Settled(silent string) error {
 		if err := c.checkServices(m, own); err != nil && c.Roomy {
 			return err
 		}
+		if err := c.checkParts(m, own); err != nil {
+			return err
+		}
 		shares = append(shares, own...)
 	}
 	if err := c.checkHubObjects(shares, silent); err != nil {

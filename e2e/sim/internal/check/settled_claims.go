@@ -39,8 +39,16 @@ func (c *Checker) checkWaiting(obj *atoll.Pool, shares []*share, open []string, 
 	// A Pool whose Claims hold more than it may have would not replace an evicted replica, so nothing may be evicted.
 	replaces := int(obj.Status.ClaimedReplicas) <= limit
 	free, first := limit-max(held(shares...), int(obj.Status.ClaimedReplicas)), true
+	if err := c.checkFair(obj, shares, short); err != nil {
+		return err
+	}
 	for i, cl := range short {
-		if cl.size() > limit {
+		if cl.capped() {
+			if err := c.checkCapped(obj, cl, live); err != nil {
+				return err
+			}
+		}
+		if cl.size() > limit || cl.capped() {
 			continue
 		}
 		reach := c.reach(cl, obj, shares, open)

@@ -196,7 +196,7 @@ func (c *Checker) checkClaimStatus(cl *claim, silent string) error {
 		m := c.cluster(r.Member)
 		collected := c.collected(m)
 		for _, shown := range r.Pods {
-			pod := apiserver.Get[*corev1.Pod](m.Server, cl.Namespace, shown.Name)
+			pod := apiserver.Get[*corev1.Pod](m.Server, cl.GetPoolNamespace(), shown.Name)
 			for _, finished := range collected {
 				if finished.Name == shown.Name {
 					pod = finished

@@ -35,6 +35,8 @@ type Cluster struct {
 	Rejecting bool
 	// Pulling has some pods start slowly.
 	Pulling bool
+	// LocalVolumes ties each volume to the node of its first pod.
+	LocalVolumes bool
 
 	clock *sched.Scheduler
 	dice  dice.Dice
@@ -43,15 +45,17 @@ type Cluster struct {
 	// stuck holds the pods that never finish terminating, and ailing those that are not to be Ready for now.
 	stuck, ailing map[types.UID]bool
 	live          map[types.UID]client.Object
-	serial        int
-	scheduling    bool
+	// homes holds the node of each volume that is tied to one.
+	homes      map[string]string
+	serial     int
+	scheduling bool
 }
 
 // New returns a member without nodes.
 func New(name string, server *apiserver.Server, clock *sched.Scheduler, d dice.Dice) *Cluster {
 	c := &Cluster{
 		Name: name, Server: server, Quota: -1, clock: clock, dice: d,
-		dead: map[string]bool{}, stuck: map[types.UID]bool{}, ailing: map[types.UID]bool{}, live: map[types.UID]client.Object{},
+		dead: map[string]bool{}, stuck: map[types.UID]bool{}, ailing: map[types.UID]bool{}, live: map[types.UID]client.Object{}, homes: map[string]string{},
 	}
 	server.Admit = c.admit
 	server.Observe(c.observe)
@@ -100,7 +104,7 @@ func (c *Cluster) collect(change apiserver.Change) {
 		c.live[obj.GetUID()] = obj
 	}
 	_, isPod := obj.(*corev1.Pod)
-	if (change.Removed && !isPod) || (change.Old == nil && c.abandoned(obj)) {
+	if (change.Removed && !isPod) || ((change.Old == nil || !isPod) && c.abandoned(obj)) {
 		c.clock.After(c.dice.Delay(10*time.Millisecond, 2*time.Second), func() {
 			var garbage []client.Object
 			for _, obj := range c.live {
@@ -118,7 +122,7 @@ func (c *Cluster) collect(change apiserver.Change) {
 
 func (c *Cluster) abandoned(obj client.Object) bool {
 	owners := obj.GetOwnerReferences()
-	return len(owners) > 0 && c.live[owners[0].UID] == nil
+	return len(owners) > 0 && !slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return c.live[owner.UID] != nil })
 }
 
 // AddNode adds a Ready node.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -25,9 +26,9 @@ func (c *Cluster) schedule() {
 	c.dice.Shuffle(len(waiting), func(i, j int) { waiting[i], waiting[j] = waiting[j], waiting[i] })
 	nodes := c.Nodes()
 	for _, pod := range waiting {
-		best := ""
+		best, volume := "", VolumeOf(pod)
 		for _, n := range nodes {
-			if free[n.Name] > free[best] {
+			if free[n.Name] > free[best] && cmp.Or(c.homes[volume], n.Name) == n.Name {
 				best = n.Name
 			}
 		}
@@ -36,6 +37,9 @@ func (c *Cluster) schedule() {
 				c.setCondition(s, corev1.PodScheduled, false, corev1.PodReasonUnschedulable)
 			})
 			continue
+		}
+		if c.LocalVolumes && volume != "" {
+			c.homes[volume] = best
 		}
 		free[best] -= cpu(pod)
 		pod = pod.DeepCopy()
@@ -64,3 +68,13 @@ func (c *Cluster) Free() map[string]int64 {
 }
 
 func cpu(pod *corev1.Pod) int64 { return pod.Spec.Containers[0].Resources.Requests.Cpu().MilliValue() }
+
+// VolumeOf returns the name of a pod's PersistentVolumeClaim, or "".
+func VolumeOf(pod *corev1.Pod) string {
+	for _, v := range pod.Spec.Volumes {
+		if v.PersistentVolumeClaim != nil {
+			return v.PersistentVolumeClaim.ClaimName
+		}
+	}
+	return ""
+}
