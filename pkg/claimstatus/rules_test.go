@@ -11,7 +11,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 )
 
-func hours(n time.Duration) *metav1.Duration { return &metav1.Duration{Duration: n * time.Hour} }
+func hours(n int) *metav1.Duration { return &metav1.Duration{Duration: time.Duration(n) * time.Hour} }
 
 func TestABreachNamesItsRule(t *testing.T) {
 	rules := &atoll.ClaimRules{MaxTTL: hours(8), MaxReplicas: new(int32(2)), MaxPriority: new(int32(10))}
@@ -37,14 +37,14 @@ func TestExpiryGoesByTheClaimThenTheDefaultAndNeverPassesTheGreatest(t *testing.
 	for name, tc := range map[string]struct {
 		ttl   *metav1.Duration
 		rules atoll.ClaimRules
-		want  time.Duration
+		want  int
 	}{
 		"its own":      {hours(2), atoll.ClaimRules{DefaultTTL: hours(1), MaxTTL: hours(8)}, 2},
 		"the default":  {nil, atoll.ClaimRules{DefaultTTL: hours(1), MaxTTL: hours(8)}, 1},
 		"no default":   {nil, atoll.ClaimRules{MaxTTL: hours(8)}, 8},
 		"far extended": {hours(100), atoll.ClaimRules{MaxTTL: hours(8)}, 8},
 	} {
-		if got := claimstatus.Expiry(&atoll.Claim{Spec: atoll.ClaimSpec{TTL: tc.ttl}}, &tc.rules, &bound).Sub(bound.Time); got != tc.want*time.Hour {
+		if got := claimstatus.Expiry(&atoll.Claim{Spec: atoll.ClaimSpec{TTL: tc.ttl}}, &tc.rules, &bound).Sub(bound.Time); got != hours(tc.want).Duration {
 			t.Errorf("%s: it lasts %s, want %d h", name, got, tc.want)
 		}
 	}

@@ -159,6 +159,6 @@ func (s *Sender) write(ctx context.Context, secret *corev1.Secret) error {
 	if err := write(ctx, secret); err != nil {
 		return fmt.Errorf("send %s to %s: %w", sent.Address, secret.Namespace, parcel.Discreet(secret, err))
 	}
-	log.FromContext(ctx).Info("Sent a parcel", "source", sent.Address.String(), "member", secret.Namespace, "fault", ptr.Deref(sent.Fault, work.Fault{}).Reason)
+	log.FromContext(ctx).Info("Sent a parcel", "source", sent.String(), "member", secret.Namespace, "fault", ptr.Deref(sent.Fault, work.Fault{}).Reason)
 	return nil
 }

@@ -124,7 +124,7 @@ func ownedBy(secret *corev1.Secret, owner metav1.OwnerReference) bool {
 
 func wrap(p parcel.Parcel, member string, owner metav1.OwnerReference) *corev1.Secret {
 	return &corev1.Secret{Type: work.ParcelType, Data: p.Pack(), ObjectMeta: metav1.ObjectMeta{
-		Namespace: member, Name: owner.Name + "-" + names.Hash(p.Address.String(), 12),
+		Namespace: member, Name: owner.Name + "-" + names.Hash(p.String(), 12),
 		Labels: map[string]string{work.LabelParcelFor: owner.Name}, OwnerReferences: []metav1.OwnerReference{owner},
 	}}
 }
