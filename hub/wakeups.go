@@ -66,7 +66,7 @@ func (w wakeups) pool(old, cur *atoll.Pool) {
 	key := control.KeyOf(cmp.Or(cur, old))
 	w.Loops.Placement.Wake(key)
 	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && old.Status.ObservedGeneration == cur.Status.ObservedGeneration &&
-		lineage.Restored(old) == lineage.Restored(cur) {
+		lineage.Restored(old) == lineage.Restored(cur) && old.Status.ActiveSchedule == cur.Status.ActiveSchedule {
 		return
 	}
 	w.Loops.Routing.Wake(key)
@@ -82,7 +82,7 @@ func (w wakeups) member(old, cur *atoll.Member) {
 	w.Loops.Members.Wake(control.Key{Name: name})
 	if old != nil && cur != nil && old.UID == cur.UID && old.Generation == cur.Generation && maps.Equal(old.Labels, cur.Labels) &&
 		slices.Equal(old.Finalizers, cur.Finalizers) && old.Status.Delivery == cur.Status.Delivery &&
-		(old.Status.AgentVersion == "") == (cur.Status.AgentVersion == "") {
+		(old.Status.AgentVersion == "") == (cur.Status.AgentVersion == "") && placement.ForcedAt(old).Equal(placement.ForcedAt(cur)) {
 		return
 	}
 	for _, shard := range w.ShardsOfMember.Get(name) {

@@ -30,6 +30,7 @@ package spoke
 // +kubebuilder:rbac:roleName=atoll-agent-delivery,groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;update;delete
 // +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=persistentvolumeclaims,verbs=get;list;watch;create;delete
 // +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=namespaces,verbs=patch
+// +kubebuilder:rbac:roleName=atoll-agent-delivery,groups=scheduling.volcano.sh,resources=podgroups,verbs=create;patch
 
 // What an agent may do on the hub. The role atoll-member is bound only in the member's own namespace.
 //

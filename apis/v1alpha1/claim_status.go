@@ -57,6 +57,9 @@ type ClaimStatus struct {
 	// ExpiresAt is when ttl runs out.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+	// DisruptionAt is when replicas will be taken, if the condition Disruption has a deadline.
+	// +optional
+	DisruptionAt *metav1.Time `json:"disruptionAt,omitempty"`
 	// FinishedAt is when the Claim reached a final phase.
 	// +optional
 	FinishedAt *metav1.Time `json:"finishedAt,omitempty"`
@@ -75,7 +78,7 @@ type ClaimStatus struct {
 	// +optional
 	NamespaceLimit *int32 `json:"namespaceLimit,omitempty"`
 
-	// Conditions holds Ready, whose reason says why a Claim is not Bound. MetadataApplied and DataDelivered are present while they are false.
+	// Conditions holds Ready, whose reason says why a Claim is not Bound. MetadataApplied and DataDelivered are present while they are false, and Disruption while it is true.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

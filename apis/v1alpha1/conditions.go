@@ -18,6 +18,8 @@ const (
 	ConditionDelivered = "Delivered"
 	// ConditionDataDelivered is present, and false, on a Claim whose pods lack some of its data.
 	ConditionDataDelivered = "DataDelivered"
+	// ConditionDisruption is present, and true, on a Claim that is likely to lose a replica to something that is planned.
+	ConditionDisruption = "Disruption"
 	// ConditionConnected is true on a Member whose agent renews its Lease.
 	ConditionConnected = "Connected"
 	// ConditionNodesReady is true on a Member that has nodes, all of them Ready.
@@ -50,6 +52,13 @@ const (
 // ReasonMetadataRefused is the reason of a Claim's MetadataApplied condition.
 const ReasonMetadataRefused = "MetadataRefused"
 
+// Reasons of a Claim's Disruption condition.
+const (
+	ReasonNodeCordoned   = "NodeCordoned"
+	ReasonNodeGoing      = "NodeGoing"
+	ReasonMemberDraining = "MemberDraining"
+)
+
 // Reasons of a Pool's Delivered condition, and of a Claim's DataDelivered.
 const (
 	ReasonSourceUnlabelled = "SourceUnlabelled"
@@ -67,6 +76,7 @@ const (
 	ReasonNoRoom           = "NoRoom"
 	ReasonInvalidTemplate  = "InvalidTemplate"
 	ReasonInvalidPlacement = "InvalidPlacement"
+	ReasonInvalidSchedule  = "InvalidSchedule"
 	ReasonScaling          = "Scaling"
 	ReasonRollingOut       = "RollingOut"
 	ReasonRolloutPaused    = "RolloutPaused"

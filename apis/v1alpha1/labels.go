@@ -14,6 +14,13 @@ const (
 	LabelClaim = "atoll.dev/claim"
 	// LabelClaimUID is the UID of the Claim that holds a pod.
 	LabelClaimUID = "atoll.dev/claim-uid"
+	// LabelBusy, set to "true" on a pod by itself or its user, has its replica count as claimed.
+	LabelBusy = "atoll.dev/busy"
+	// LabelEntry is "true" on the entry pod of each instance.
+	LabelEntry = "atoll.dev/entry"
+	// LabelAvailable is "true" on a pod while its instance is Ready and its replica is available. A Pool of single pods has
+	// it only if it delivers a Service.
+	LabelAvailable = "atoll.dev/available"
 	// LabelMember carries a Member's own name, so that selectors can pick it.
 	LabelMember = "atoll.dev/member"
 	// LabelAdmit, set to "true" on a member's namespace, lets the agent run pods there.

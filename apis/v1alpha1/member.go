@@ -62,6 +62,12 @@ type MemberSpec struct {
 	// +kubebuilder:default=None
 	// +optional
 	Drain DrainMode `json:"drain,omitempty"`
+	// ForceAfter has a drain, or the Member's deletion, act as Force once it has lasted this long. Left out, it never does.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$') && duration(self) < duration('100000h')",message="must be a duration in ms, s, m or h, such as 90s or 24h"
+	// +optional
+	ForceAfter *metav1.Duration `json:"forceAfter,omitempty"`
 	// Elastic says that the cluster adds nodes for Pending pods, so that it may get more than fits now.
 	// +optional
 	Elastic bool `json:"elastic,omitempty"`
@@ -119,6 +125,9 @@ type DrainProgress struct {
 	IdleReplicas int32 `json:"idleReplicas"`
 	// ClaimedReplicas leave when their Claims end, or at once under Force.
 	ClaimedReplicas int32 `json:"claimedReplicas"`
+	// Since is when the hub saw the drain begin. The spec's forceAfter counts from then.
+	// +optional
+	Since metav1.Time `json:"since,omitzero"`
 }
 
 // Orphan is a share that the hub does not know, as after the hub was restored or replaced.

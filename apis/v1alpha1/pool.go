@@ -48,6 +48,8 @@ type PoolList struct {
 // +kubebuilder:validation:XValidation:rule="!(has(self.template) && has(self.roles))",message="set either template or roles, not both",fieldPath=.roles,reason=FieldValueForbidden
 // +kubebuilder:validation:XValidation:rule="!has(self.buffer) || has(self.maxReplicas)",message="a Pool with a buffer needs maxReplicas",fieldPath=.maxReplicas,reason=FieldValueRequired
 // +kubebuilder:validation:XValidation:rule="!has(self.maxReplicas) || self.maxReplicas >= self.replicas",message="must be at least replicas",fieldPath=.maxReplicas
+// +kubebuilder:validation:XValidation:rule="!has(self.schedules) || has(self.maxReplicas) || self.schedules.all(s, !has(s.buffer))",message="a Pool whose schedules have a buffer needs maxReplicas",fieldPath=.maxReplicas,reason=FieldValueRequired
+// +kubebuilder:validation:XValidation:rule="!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s, !has(s.replicas) || s.replicas <= self.maxReplicas)",message="must be at least the replicas of each schedule",fieldPath=.maxReplicas
 type PoolSpec struct {
 	// Replicas counts claimed ones too. It is the Pool's size, or its floor when there is a buffer.
 	// +kubebuilder:default=1
@@ -63,6 +65,13 @@ type PoolSpec struct {
 	// Buffer makes the Pool follow demand, with idle replicas kept warm on top of claimed and waiting ones.
 	// +optional
 	Buffer *Buffer `json:"buffer,omitempty"`
+	// Schedules change the size or the buffer by the clock. The first that is active applies.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:XValidation:rule="self.all(s, self.exists_one(o, o.name == s.name))",message="give each schedule a name of its own"
+	// +optional
+	Schedules []Schedule `json:"schedules,omitempty"`
+
 	// Template is the pod template of a single-pod replica. The hub checks it, and reports a mistake as InvalidTemplate.
 	// +optional
 	Template *runtime.RawExtension `json:"template,omitempty"`
@@ -75,6 +84,17 @@ type PoolSpec struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(r, !has(r.startsAfter) || r.startsAfter.all(n, n != r.name && self.exists(o, o.name == n)))",message="startsAfter must name other roles of this Pool"
 	// +optional
 	Roles []Role `json:"roles,omitempty"`
+	// Gang makes each replica a gang for Volcano or Kueue.
+	// +optional
+	Gang *Gang `json:"gang,omitempty"`
+
+	// KeepFinished is how long a pod that has ended stays for its logs. A member keeps the latest 20. Left out, none stays.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$') && duration(self) < duration('100000h')",message="must be a duration in ms, s, m or h, such as 90s or 24h"
+	// +optional
+	KeepFinished *metav1.Duration `json:"keepFinished,omitempty"`
+
 	// Recycle says what becomes of a released replica: Delete replaces it, Reuse hands it out again as it is.
 	// +kubebuilder:default=Delete
 	// +optional
@@ -161,7 +181,7 @@ type Buffer struct {
 type Role struct {
 	// Name is a DNS label, unique in the Pool.
 	Name RoleName `json:"name"`
-	// Instances is the number of instances in each replica.
+	// Instances is the number of instances in each replica. A change adds or removes instances in place.
 	// +kubebuilder:default=1
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=512

@@ -21,9 +21,12 @@ type PoolStatus struct {
 	// AvailableReplicas are Ready and idle.
 	// +optional
 	AvailableReplicas int32 `json:"availableReplicas"`
-	// ClaimedReplicas are held by Claims.
+	// ClaimedReplicas are held by Claims, or busy.
 	// +optional
 	ClaimedReplicas int32 `json:"claimedReplicas"`
+	// BusyReplicas is how many of the claimed ones have a pod that is labelled busy.
+	// +optional
+	BusyReplicas int32 `json:"busyReplicas,omitempty"`
 	// UpdatedReplicas are built from the current templates.
 	// +optional
 	UpdatedReplicas int32 `json:"updatedReplicas"`
@@ -33,6 +36,9 @@ type PoolStatus struct {
 	// WaitingReplicas are asked for by Claims that could be served but are not yet.
 	// +optional
 	WaitingReplicas int32 `json:"waitingReplicas,omitempty"`
+	// ActiveSchedule names the schedule that applies now, if one does.
+	// +optional
+	ActiveSchedule string `json:"activeSchedule,omitempty"`
 	// Selector matches the Pool's pods on the members.
 	// +optional
 	Selector string `json:"selector,omitempty"`

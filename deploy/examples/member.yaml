@@ -9,6 +9,7 @@ metadata:
 spec:
   cordon: false
   drain: None
+  forceAfter: 2h
   elastic: true
   namespaceSelector:
     matchLabels: {team: build}

@@ -54,9 +54,10 @@ func (w *world) killOnePod() {
 	})
 	w.logf("== evict pod %s, which stays Terminating", pod.Name)
 	before, created, size := w.Clock.Elapsed(), w.result.Seen[podCreated], 0
+	held := pod.Labels[atoll.LabelClaim] != ""
 	for _, other := range m.Pods() {
 		if other.Labels[atoll.LabelReplica] == pod.Labels[atoll.LabelReplica] {
-			size++
+			size, held = size+1, held || other.Labels[atoll.LabelBusy] != ""
 		}
 	}
 	m.EvictPod(pod, true)
@@ -69,7 +70,7 @@ func (w *world) killOnePod() {
 	// The room that the pod keeps can tip a member from one replica below its share, which moves nothing, to two.
 	pool := apiserver.Get[*atoll.Pool](w.hubServer, pod.Namespace, pod.Labels[atoll.LabelPool])
 	moving = moving || pool != nil && pool.Spec.Placement.GetStrategy() == atoll.StrategyCapacity && created > 2*size
-	if created > size && !moving && pod.Labels[atoll.LabelClaim] == "" {
+	if created > size && !moving && !held {
 		w.fail(check.Violated(check.NoChurn, "%d pods were created for the loss of %s, whose idle replica has %d", created, pod.Name, size))
 	}
 }

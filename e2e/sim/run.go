@@ -187,7 +187,7 @@ func (w *world) settle(silent string) {
 }
 
 func (w *world) await(settled func() error) {
-	start := w.Clock.Elapsed()
+	start := max(w.Clock.Elapsed(), w.scheduledUntil)
 	for w.result.Err == nil {
 		w.runFor(max(w.lastWrite, start) + silence - w.Clock.Elapsed())
 		quiet := w.Clock.Elapsed()-w.lastWrite >= silence
@@ -212,6 +212,7 @@ func (w *world) await(settled func() error) {
 // tearDown deletes all that users made, and checks that nothing is left.
 func (w *world) tearDown() {
 	w.logf("===== tear down")
+	w.endJobs()
 	for _, m := range w.members {
 		w.join(m)
 	}

@@ -75,6 +75,7 @@ func checkReach(t *testing.T, seen map[string]int) {
 		"replica Evicting", "replica Lost", "second page", "orphan", check.FloorInFailover,
 		check.BindAtLimit, check.BindAheadOfOthers, "Claim OverQuota", "Claim NotAllowed",
 		check.DataGiven, check.VolumeKept, check.DeliveredFirst, check.BindAtNamespaceLimit, check.AheadOfAnOlderTeam,
+		check.BusyReturned, check.BusyBeatBind, check.HeldGroupResized, check.ScheduledBind,
 	}
 	for _, a := range slices.Concat(userActions, systemFaults) {
 		want = append(want, a.name)

@@ -58,6 +58,8 @@ type world struct {
 	// lastWrite is when anything but a Lease last changed, and lastChange what that was.
 	lastWrite  time.Duration
 	lastChange string
+	// scheduledUntil is when the last of the Pools' schedules ends.
+	scheduledUntil time.Duration
 	// cures end the faults that are in force.
 	cures []*func()
 }

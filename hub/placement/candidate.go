@@ -40,8 +40,8 @@ type candidate struct {
 	wanted *revision.Layout
 
 	stance stance
-	// departs is set if its PoolShard is to go once it is empty.
-	departs         bool
+	// departs is set if its PoolShard is to go once it is empty, and forced if its Claims are to lose their replicas.
+	departs, forced bool
 	reason, message string
 
 	tier, weight, minimum, maximum int32
@@ -125,7 +125,7 @@ func (c *candidate) takeStance(pool *atoll.Pool, verdict Verdict, why string) {
 		take(failed, atoll.ReasonMemberUnreachable, unreachable)
 	case verdict == Refused:
 		take(leaving, atoll.ReasonNotSelected, why)
-	case c.DeletionTimestamp != nil, c.Spec.Drain == atoll.DrainIdle, c.Spec.Drain == atoll.DrainForce:
+	case draining(c.Member.Member):
 		take(leaving, atoll.ReasonDraining, "the member is being drained")
 	case c.Report == nil:
 		take(closed, atoll.ReasonNotReporting, "its agent has not reported yet: install it on the member, and read its log")
@@ -165,7 +165,7 @@ func (c *candidate) chooseRevision(s *Snapshot, spare *work.Revision) (err error
 // bound sets the member's ceilings, and its target within them.
 func (c *candidate) bound(spec *atoll.PoolSpec) {
 	last := c.memory.Target
-	if c.Spec.Drain != atoll.DrainForce && !c.Health.ClaimsLost(&spec.Failover) {
+	if !c.forced && !c.Health.ClaimsLost(&spec.Failover) {
 		c.claimed = c.held()
 	}
 	c.ceiling = c.maximum
@@ -210,7 +210,7 @@ func (c *candidate) blocked() (int32, bool) {
 // admitted returns the layout to estimate room by. What admission does to a revision is known only once the member has been
 // given it, and until then the one that it has is the better guide.
 func (c *candidate) admitted() *revision.Layout {
-	if c.seen.Admitted != nil && !c.current() {
+	if c.seen.Admitted != nil && c.wanted != nil && c.order.Revision.Hash != c.wanted.Revision.Hash {
 		return layoutOf(&c.order.Revision).As(c.seen.Admitted)
 	}
 	return c.wanted.As(c.seen.Admitted)

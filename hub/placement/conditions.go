@@ -127,6 +127,8 @@ func (p *planner) invalid() finding {
 		return finding{true, atoll.ReasonInvalidTemplate, p.templateErr.Error()}
 	case p.Compiled.RulesErr != nil:
 		return finding{true, atoll.ReasonInvalidPlacement, p.Compiled.RulesErr.Error() + "; replicas stay on their members until it is corrected"}
+	case p.Compiled.SchedulesErr != nil:
+		return finding{true, atoll.ReasonInvalidSchedule, p.Compiled.SchedulesErr.Error() + "; that schedule does not apply until it is corrected"}
 	default:
 		return finding{}
 	}
@@ -165,6 +167,7 @@ func (p *planner) progressing() finding {
 	})
 	stalled := p.first(func(c *candidate) bool { return updating(c) && c.seen.Obstacle != nil })
 	starting := p.first(func(c *candidate) bool { return updating(c) && c.seen.Updated > c.seen.UpdatedReady })
+	growing := p.first(func(c *candidate) bool { return c.Health.Connected && c.seen.Growing > 0 })
 	switch {
 	case outdated != nil && p.spec.Rollout.Paused:
 		return finding{false, atoll.ReasonRolloutPaused, "spec.rollout.paused is set"}
@@ -181,6 +184,8 @@ func (p *planner) progressing() finding {
 		return finding{true, atoll.ReasonRollingOut, "waiting for updated replicas on " + starting.Name + " to be Ready"}
 	case outdated != nil || p.first(updating) != nil:
 		return finding{true, atoll.ReasonRollingOut, "idle replicas are being replaced"}
+	case growing != nil:
+		return finding{true, atoll.ReasonScaling, "added instances on " + growing.Name + " are not Ready yet: if that lasts, look at their pods, which need room there"}
 	case s.ReadyReplicas < s.DesiredReplicas-s.UnplacedReplicas || p.first(func(c *candidate) bool {
 		return c.Health.Connected && (int32(c.seen.Replicas) != c.replicas && c.seen.Obstacle == nil || c.replicas > c.target && s.UnplacedReplicas == 0)
 	}) != nil:

@@ -17,6 +17,8 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/lineage"
 	"github.com/atoll-dev/atoll/pkg/podsecurity"
+	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 // departurePatience is how long a deleted Member's idle replicas wait for their replacements.
@@ -40,7 +42,8 @@ func Decide(s Snapshot) Plan {
 		return Plan{Status: *s.Pool.Status.DeepCopy(), History: s.History, Doubts: doubts}
 	}
 	p := planner{Snapshot: &s, templateErr: s.Compiled.TemplatesErr}
-	p.spec, p.seed = &s.Pool.Spec, s.Pool.Namespace+"/"+s.Pool.Name
+	p.Status.ActiveSchedule, p.WakeAt = s.Compiled.Schedules.At(s.Now)
+	p.spec, p.seed = schedule.Apply(&s.Pool.Spec, p.Status.ActiveSchedule), s.Pool.Namespace+"/"+s.Pool.Name
 	p.members, p.barred = s.candidates()
 	p.prepare()
 
@@ -78,6 +81,7 @@ func (p *planner) prepare() {
 			spare = &sibling.Revision
 		}
 		p.templateErr = cmp.Or(p.templateErr, c.chooseRevision(p.Snapshot, spare))
+		p.timeDrain(c)
 		c.bound(p.spec)
 		c.Floor, c.memory.Cramped = c.claimed, false
 		if c.target < c.memory.Target {
@@ -114,7 +118,8 @@ func (p *planner) order() {
 		case c.Shard != nil && c.Shard.DeletionTimestamp != nil:
 			// A tombstone waits for its Claims, which a forced drain must still be able to end.
 			spec := *c.order
-			spec.Evict, spec.Allowance = c.Spec.Drain == atoll.DrainForce, cmp.Or(c.ordered, spec.Allowance)
+			spec.Allowance = cmp.Or(c.ordered, spec.Allowance)
+			c.orderDrain(&spec.Order)
 			p.write(c, &spec)
 			continue
 		case c.Shard != nil && (p.Pool.DeletionTimestamp != nil || p.departed(c, nowhere)):
@@ -132,7 +137,8 @@ func (p *planner) order() {
 		spec.Limit, spec.TogetherLimit, spec.Allowance, spec.Trial = c.limit, c.togetherLimit, c.ordered, c.onTrial
 		spec.Exhausted = c.target >= min(c.reach, p.limit-kept+p.kept(c))
 		spec.Overfull = claimed > p.limit || c.stance == leaving || c.claimed > c.maximum
-		spec.Evict, spec.Elastic, spec.MemberLabels = c.Spec.Drain == atoll.DrainForce, c.Spec.Elastic, c.Labels
+		spec.Elastic, spec.MemberLabels = c.Spec.Elastic, c.Labels
+		c.orderDrain(&spec.Order)
 		spec.Placement.Target, spec.Placement.Tier, spec.Placement.Weight = c.target, c.tier, c.weight
 		if p.Namespace == nil {
 			spec.PodSecurity = c.order.PodSecurity
@@ -182,9 +188,14 @@ func (p *planner) departed(c *candidate, nowhere bool) bool {
 	return false
 }
 
-// current reports whether the member has been given the revision that it should run.
+// current reports whether the member can have the revision that it should run without a rollout.
 func (c *candidate) current() bool {
-	return c.Shard == nil || c.wanted == nil || c.order.Revision.Hash == c.wanted.Revision.Hash
+	return c.Shard == nil || c.wanted == nil || InPlace(&c.order.Revision, c.wanted)
+}
+
+// InPlace reports whether replicas of a revision come to another layout with no pod replaced.
+func InPlace(from *work.Revision, to *revision.Layout) bool {
+	return from.Hash == to.Revision.Hash || to.Resizes(layoutOf(from))
 }
 
 // awaitsRestore reports whether a Pool was restored, and nobody has said yet whether it takes over its former shares.
@@ -208,6 +219,7 @@ func commonOrder(pool *atoll.Pool) work.Order {
 		},
 	}
 	order.Deliver, order.Recovery.StartupTimeout = pool.Spec.Deliver, storableIfSet(r.StartupTimeout)
+	order.KeepFinished = storableIfSet(pool.Spec.KeepFinished)
 	if c := pool.Spec.Claims; c != nil {
 		order.Claims = &atoll.ClaimRules{
 			DefaultTTL: storableIfSet(c.DefaultTTL), MaxTTL: storableIfSet(c.MaxTTL), Retention: storableIfSet(c.Retention),

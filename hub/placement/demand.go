@@ -3,6 +3,7 @@ package placement
 import (
 	"math"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -48,7 +49,9 @@ func (p *planner) findSize() {
 	claimed, waiting := p.sum(func(c *candidate) int32 { return c.claimed }), p.sum((*candidate).waiting)
 	// Claims that a forced drain is about to evict will want their replicas elsewhere.
 	demand := p.sum(func(c *candidate) int32 { return max(c.claimed, int32(control.OneIf(c.Health.Connected))*c.held()) })
-	p.size, p.Plan.History, p.WakeAt = sizing.Size(p.spec, int64(demand), int64(waiting), p.Snapshot.History, p.Now)
+	var fallsAt time.Time
+	p.size, p.Plan.History, fallsAt = sizing.Size(p.spec, int64(demand), int64(waiting), p.Snapshot.History, p.Now)
+	p.WakeAt = control.Earliest(p.WakeAt, fallsAt)
 	if floors := p.sum(func(c *candidate) int32 { return c.Floor }); floors > claimed {
 		idle := max(0, p.spec.GetReplicas()-claimed, p.size-demand-waiting)
 		p.size = max(p.size, min(p.limit, p.sum(p.kept), floors+idle))

@@ -96,7 +96,7 @@ func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) 
 	case needsDelivery(&r.pool.Spec) && member.Status.AgentVersion == "":
 		return Undecided, "its agent has yet to report whether it has delivery on"
 	case needsDelivery(&r.pool.Spec) && !member.Status.Delivery:
-		return Refused, "the Pool has deliver, claimData or volumeClaimTemplates, and the member's agent has delivery off: " +
+		return Refused, "the Pool has deliver, claimData, volumeClaimTemplates or a gang for Volcano, and the member's agent has delivery off: " +
 			"run atoll join with --delivery, or set delivery.enabled in the chart"
 	case gate != nil:
 		return gate.Admits(r.pool, member)
@@ -109,7 +109,7 @@ func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) 
 
 // needsDelivery reports whether a Pool's pods cannot be built by an agent that has delivery off.
 func needsDelivery(spec *atoll.PoolSpec) bool {
-	return len(spec.Deliver)+len(spec.VolumeClaimTemplates) > 0 || spec.ClaimData != nil ||
+	return len(spec.Deliver)+len(spec.VolumeClaimTemplates) > 0 || spec.ClaimData != nil || spec.Gang.GetScheduler() == atoll.GangVolcano ||
 		slices.ContainsFunc(spec.Roles, func(r atoll.Role) bool { return len(r.VolumeClaimTemplates) > 0 })
 }
 

@@ -20,6 +20,7 @@ func sameSpec(a, b *work.PoolShardSpec) bool {
 		a.Recycle == b.Recycle && a.Budget == b.Budget && a.Limit == b.Limit && a.TogetherLimit == b.TogetherLimit && sameAllowance(a.Allowance, b.Allowance) &&
 		a.Exhausted == b.Exhausted && a.Overfull == b.Overfull && a.Evict == b.Evict && a.Elastic == b.Elastic && a.Parcels == b.Parcels &&
 		(a.Claims == b.Claims || reflect.DeepEqual(a.Claims, b.Claims)) && slices.Equal(a.Deliver, b.Deliver) && maps.Equal(a.PodSecurity, b.PodSecurity) && a.Revision.DataPath == b.Revision.DataPath &&
+		a.Draining == b.Draining && a.EvictAt == b.EvictAt && ptr.Equal(a.KeepFinished, b.KeepFinished) && ptr.Equal(a.Revision.Gang, b.Revision.Gang) &&
 		a.Trial == b.Trial && a.Restores == b.Restores && sameAccess(a.Access, b.Access) && sameRecovery(&a.Recovery, &b.Recovery) && sameFailover(&a.Failover, &b.Failover) && maps.Equal(a.MemberLabels, b.MemberLabels) &&
 		a.Revision.Hash == b.Revision.Hash && a.Revision.Grouped == b.Revision.Grouped && slices.EqualFunc(a.Revision.Roles, b.Revision.Roles, sameRole)
 }

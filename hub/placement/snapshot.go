@@ -29,6 +29,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/pkg/room"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 // Snapshot is what a Pool is placed from.
@@ -93,13 +94,17 @@ type Compiled struct {
 	RulesErr     error
 	Templates    *revision.Set
 	TemplatesErr error
+	// Schedules lacks those that SchedulesErr is about.
+	Schedules    schedule.Table
+	SchedulesErr error
 }
 
-// Compile parses a Pool's selectors and templates.
+// Compile parses a Pool's selectors, templates and schedules.
 func Compile(pool *atoll.Pool) *Compiled {
 	c := &Compiled{}
 	c.Rules, c.RulesErr = NewRules(pool)
 	c.Templates, c.TemplatesErr = revision.Compile(&pool.Spec)
+	c.Schedules, c.SchedulesErr = schedule.Parse(pool.Spec.Schedules)
 	return c
 }
 

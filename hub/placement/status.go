@@ -80,6 +80,7 @@ func (p *planner) count(c *candidate) atoll.PoolMember {
 	s.ReadyReplicas += m.Ready
 	s.AvailableReplicas += m.Available
 	s.ClaimedReplicas += m.Claimed
+	s.BusyReplicas += min(int32(seen.Busy), m.Claimed)
 	s.WaitingReplicas += min(int32(seen.Waiting), unlimited)
 	if c.current() && (c.observed() || c.order.Budget == noOrder.Budget) {
 		s.UpdatedReplicas += min(int32(seen.Updated), replicas)

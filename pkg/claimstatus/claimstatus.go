@@ -37,6 +37,10 @@ type Holding struct {
 	Completed []string
 	// Released names replicas that were given up on purpose.
 	Released []string
+	// Retired names pods whose instances were removed on purpose.
+	Retired []string
+	// Disruption is set if a replica that is held is likely to be lost to something planned.
+	Disruption *work.Disruption
 	// Trouble is set when a replica that is held cannot be used now.
 	Trouble Why
 	// Short says why the Claim holds less than it asks for, if it does.
@@ -58,12 +62,13 @@ func Losses(shown []atoll.BoundReplica, h Holding) (int32, *atoll.Loss) {
 	for _, r := range h.Replicas {
 		held[r.Name] = r.Pods
 	}
-	excused := sets.New(h.Completed...).Insert(h.Released...)
+	excused, retired := sets.New(h.Completed...).Insert(h.Released...), sets.New(h.Retired...)
 	var lost int32
 	loss := h.Loss
 	for _, r := range shown {
 		pods, ok := held[r.Name]
-		if excused.Has(r.Name) || ok && sets.New(pods...).HasAll(r.Pods...) {
+		kept := sets.New(pods...)
+		if excused.Has(r.Name) || ok && !slices.ContainsFunc(r.Pods, func(pod atoll.BoundPod) bool { return !kept.Has(pod) && !retired.Has(pod.Name) }) {
 			continue
 		}
 		lost++
@@ -108,7 +113,7 @@ func Next(claim *atoll.Claim, h Holding, rules *atoll.ClaimRules, now time.Time)
 	var why Why
 	s.Phase, why = phase(claim, &s, h, rules, now)
 	if s.Phase.Final() {
-		s.Replicas, s.FinishedAt = nil, ptr.To(metav1.NewTime(now))
+		s.Replicas, s.FinishedAt, h.Disruption = nil, ptr.To(metav1.NewTime(now)), nil
 	}
 	s.BoundReplicas = int32(len(s.Replicas))
 	ready := metav1.ConditionFalse
@@ -129,6 +134,8 @@ func Next(claim *atoll.Claim, h Holding, rules *atoll.ClaimRules, now time.Time)
 	set(atoll.ConditionReady, ready, why)
 	set(atoll.ConditionMetadataApplied, metav1.ConditionFalse, refused(h.Refusal))
 	set(atoll.ConditionDataDelivered, metav1.ConditionFalse, Why(ptr.Deref(h.Undelivered, work.Fault{})))
+	why, s.DisruptionAt = warning(h.Disruption)
+	set(atoll.ConditionDisruption, metav1.ConditionTrue, why)
 	return s
 }
 

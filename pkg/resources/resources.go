@@ -35,6 +35,14 @@ func Amount(name corev1.ResourceName, q resource.Quantity) int64 {
 	return 0
 }
 
+// Quantity converts an Amount back.
+func Quantity(name corev1.ResourceName, amount int64) resource.Quantity {
+	if name == corev1.ResourceCPU {
+		return *resource.NewMilliQuantity(amount, resource.DecimalSI)
+	}
+	return *resource.NewQuantity(amount, resource.BinarySI)
+}
+
 // Extended reports whether a resource is one that a device plugin or a scheduler adds, such as a GPU.
 func Extended(name corev1.ResourceName) bool { return strings.Contains(string(name), "/") }
 

@@ -23,6 +23,7 @@ type draft struct {
 	grouped  bool
 	roles    []draftRole
 	dataPath string
+	gang     *atoll.Gang
 }
 
 type draftRole struct {
@@ -179,12 +180,10 @@ func (d draft) patched(o override) (draft, error) {
 	return d, d.checkSize(o.path)
 }
 
-// revision returns the stored form. What goes into its hash must never change, or an upgrade would replace every pod.
+// revision returns the stored form.
 func (d draft) revision() work.Revision {
-	out := work.Revision{Grouped: d.grouped, DataPath: d.dataPath}
-	hashed := fmt.Appendf(nil, "%t", d.grouped)
+	out := work.Revision{Hash: d.hash(), Grouped: d.grouped, DataPath: d.dataPath, Gang: d.gang}
 	for _, r := range d.roles {
-		hashed = fmt.Appendf(hashed, "\n%s %d %d %x %x", r.name, r.instances, r.workers, r.entry.digest, r.worker.digest)
 		role := atoll.Role{
 			Name: r.name, Instances: &r.instances, MinAvailable: &r.minAvailable, Workers: r.workers,
 			StartsAfter: r.startsAfter, Template: runtime.RawExtension{Raw: r.entry.stored},
@@ -193,16 +192,40 @@ func (d draft) revision() work.Revision {
 			role.WorkerTemplate = &runtime.RawExtension{Raw: r.worker.stored}
 		}
 		for _, v := range r.volumes {
-			hashed = fmt.Appendf(hashed, " volume %x", v.digest)
 			role.VolumeClaimTemplates = append(role.VolumeClaimTemplates, runtime.RawExtension{Raw: v.stored})
 		}
 		out.Roles = append(out.Roles, role)
 	}
+	return out
+}
+
+// hash names the revision. What goes into it must never change, or an upgrade would replace every pod.
+func (d draft) hash() string {
+	hashed := fmt.Appendf(nil, "%t", d.grouped)
+	for _, r := range d.roles {
+		hashed = fmt.Appendf(hashed, "\n%s %d %d %x %x", r.name, r.instances, r.workers, r.entry.digest, r.worker.digest)
+		for _, v := range r.volumes {
+			hashed = fmt.Appendf(hashed, " volume %x", v.digest)
+		}
+	}
 	if d.dataPath != "" {
 		hashed = fmt.Appendf(hashed, "\ndata %s", d.dataPath)
 	}
-	out.Hash = shortHash(hashed)
-	return out
+	if d.gang != nil {
+		hashed = fmt.Appendf(hashed, "\ngang %s %s", d.gang.Scheduler, d.gang.Queue)
+	}
+	return shortHash(hashed)
+}
+
+// stem is the hash of all that cannot change in place. Kueue fixes the size of a gang when it admits that.
+func (d draft) stem() string {
+	if d.gang.GetScheduler() != atoll.GangKueue {
+		d.roles = slices.Clone(d.roles)
+		for i := range d.roles {
+			d.roles[i].instances = 0
+		}
+	}
+	return d.hash()
 }
 
 const hashLength = 10

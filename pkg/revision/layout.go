@@ -22,6 +22,9 @@ type Layout struct {
 	Shapes []Shape
 	// Dependencies are the objects that the templates name.
 	Dependencies []atoll.Dependency
+
+	stem       string
+	byHostname map[string]int
 }
 
 // Role is one kind of pod in a replica.
@@ -46,7 +49,7 @@ type Place struct {
 }
 
 func (d draft) layout(stored work.Revision) *Layout {
-	l := &Layout{Revision: stored}
+	l := &Layout{Revision: stored, stem: d.stem(), byHostname: map[string]int{}}
 	var pods []*corev1.PodSpec
 	for i, r := range d.roles {
 		role := Role{
@@ -81,8 +84,28 @@ func (d draft) layout(stored work.Revision) *Layout {
 			l.addShape(first+1, role.Instances*(role.Size-1))
 		}
 	}
+	for i, place := range l.Places {
+		l.byHostname[place.Hostname] = i
+	}
 	l.Dependencies = Dependencies(pods...)
 	return l
+}
+
+// Resizes reports whether a layout, which may be nil, differs from this one only in how many instances its roles have.
+func (l *Layout) Resizes(from *Layout) bool {
+	return from != nil && from.stem == l.stem && from.Revision.Hash != l.Revision.Hash
+}
+
+// Find returns the place that has a hostname. A resize changes the index of a place, and never its hostname.
+func (l *Layout) Find(hostname string) (place int, found bool) {
+	place, found = l.byHostname[hostname]
+	return place, found
+}
+
+// Instance returns the places of the instance that a place belongs to, from its entry pod.
+func (l *Layout) Instance(place int) (from, to int) {
+	from = place - l.Places[place].Worker
+	return from, from + l.Roles[l.Places[place].Role].Size
 }
 
 // VolumesAt returns the templates of the volumes of the pod at a place.

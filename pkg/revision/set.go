@@ -62,7 +62,7 @@ func compile(spec *atoll.PoolSpec) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if spec.ClaimData != nil {
+	if base.gang = spec.Gang.DeepCopy(); spec.ClaimData != nil {
 		base.dataPath = path.Clean(spec.ClaimData.MountPath)
 	}
 	set := &Set{base: base, layouts: map[string]outcome{}}
@@ -154,6 +154,7 @@ func Decode(r work.Revision) (*Layout, error) {
 	if err != nil {
 		return nil, brief(err)
 	}
+	d.dataPath, d.gang = r.DataPath, r.Gang
 	return d.layout(*r.DeepCopy()), nil
 }
 

@@ -9,7 +9,7 @@ import (
 //
 // Replicas are numbered by serials that never repeat, a replica taking one for each of its pods. A page owns
 // PageSerials of them, and lists the replicas whose first serial it owns. A replica whose serial is below Next and
-// that is not listed has been removed, for good.
+// that is not listed has been removed, for good, unless a pod of it became busy before it could be deleted.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:printcolumn:name=Page,type=integer,JSONPath=.spec.page
@@ -89,6 +89,10 @@ type Replica struct {
 	Proven bool `json:"proven,omitempty"`
 	// Private is set before a holder's data is written for the replica. It is then never reused.
 	Private bool `json:"private,omitempty"`
+	// Fresh is set once the group has been resized. It is the first attempt of an added pod, and above those of all removed ones.
+	Fresh int32 `json:"fresh,omitempty"`
+	// Retired names the last pods that resizes have removed while it was held, which its holder has not lost.
+	Retired []string `json:"retired,omitempty"`
 	// Backoff delays the creation of pods after repeated failures. A replacement inherits it.
 	Backoff *Backoff `json:"backoff,omitempty"`
 	// Cause says why the replica, or its last lost pod, was lost.
@@ -96,6 +100,9 @@ type Replica struct {
 	// Reservation is on a preempted replica, and keeps its replacement for the preemptor.
 	Reservation *Reservation `json:"reservation,omitempty"`
 }
+
+// Busy reports whether the replica's holder is one of its own pods.
+func (r *Replica) Busy() bool { return r.Holder != nil && r.Holder.Busy }
 
 // Pod is the record of one place in a replica.
 type Pod struct {
@@ -111,15 +118,21 @@ type Pod struct {
 	StuckAt Millis `json:"stuckAt,omitempty"`
 	// Started is set once a pod of a later attempt than the first has been Ready.
 	Started bool `json:"started,omitempty"`
+	// Joining is set from when the pod's instance is added to a group that works, until it has been Ready.
+	Joining bool `json:"joining,omitempty"`
 	// Finished is set once a held pod has done its work. It stays so when the pod is collected.
 	Finished bool `json:"finished,omitempty"`
 }
 
-// Holder is the Claim or ClaimRoute that a replica is bound to.
+// Holder is the Claim or ClaimRoute that a replica is bound to, or its own pod that is busy.
 type Holder struct {
 	// UID and Name are the Claim's on the member, or the ClaimRoute's.
 	UID  types.UID `json:"uid"`
 	Name string    `json:"name"`
+	// Busy is set for a pod, whose UID and Name those then are.
+	Busy bool `json:"busy,omitempty"`
+	// Late is set for a pod that became busy while its replica was being removed. The others may have been deleted.
+	Late bool `json:"late,omitempty"`
 	// Routed is set for a ClaimRoute.
 	Routed   bool  `json:"routed,omitempty"`
 	Priority int32 `json:"priority,omitempty"`

@@ -48,7 +48,7 @@ const (
 const (
 	// AnnotationPlace is a pod's place in the Ledger, as "SERIAL.PLACE.ATTEMPT".
 	AnnotationPlace = "work.atoll.dev/place"
-	// AnnotationHolder is a held pod's holder, as "claim/NAME/UID" or "route/NAME/UID". It lets a lost page be rebuilt.
+	// AnnotationHolder is a held pod's holder, as "claim/NAME/UID", "route/NAME/UID" or "busy/POD/UID". It lets a lost page be rebuilt.
 	AnnotationHolder = "work.atoll.dev/holder"
 	// AnnotationAddedLabels lists the label keys that the holder put on a pod, separated by commas.
 	AnnotationAddedLabels = "work.atoll.dev/added-labels"

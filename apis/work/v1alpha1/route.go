@@ -139,6 +139,17 @@ type ClaimRouteStatus struct {
 	// +optional
 	Undelivered *Fault `json:"undelivered,omitempty"`
 
+	// Retired names pods that went with an instance which the Pool's user removed. They are no loss.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=2000
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	Retired []string `json:"retired,omitempty"`
+
+	// Disruption warns of a planned loss.
+	// +optional
+	Disruption *Disruption `json:"disruption,omitempty"`
+
 	// LastLoss explains the latest loss on this route.
 	// +optional
 	LastLoss *atoll.Loss `json:"lastLoss,omitempty"`
@@ -149,4 +160,17 @@ type ClaimRouteStatus struct {
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Message string `json:"message,omitempty"`
+}
+
+// Disruption is something planned that is likely to cost a Claim a replica.
+type Disruption struct {
+	// +kubebuilder:validation:Enum=NodeCordoned;NodeGoing;MemberDraining
+	Reason string `json:"reason"`
+	// +kubebuilder:validation:MaxLength=1024
+	Message string `json:"message"`
+	// At is the deadline, if there is one.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100000000000000
+	// +optional
+	At Millis `json:"at,omitempty"`
 }

@@ -82,6 +82,9 @@ type Order struct {
 	// PodSecurity holds the Pod Security labels of the Pool's namespace on the hub.
 	// +optional
 	PodSecurity map[string]string `json:"podSecurity,omitempty"`
+	// KeepFinished is the Pool's.
+	// +optional
+	KeepFinished *metav1.Duration `json:"keepFinished,omitempty"`
 	// Access is the Pool's.
 	// +optional
 	Access *atoll.Access `json:"access,omitempty"`
@@ -112,6 +115,11 @@ type Order struct {
 	// Evict treats claimed replicas as lost, for a forced drain.
 	// +optional
 	Evict bool `json:"evict,omitempty"`
+	// Draining says that the member is drained or deleted, and EvictAt when Evict is to follow, if it is.
+	// +optional
+	Draining bool `json:"draining,omitempty"`
+	// +optional
+	EvictAt Millis `json:"evictAt,omitempty"`
 	// Elastic says that the member adds nodes, so that unschedulable pods are given longer.
 	// +optional
 	Elastic bool `json:"elastic,omitempty"`
@@ -136,6 +144,11 @@ func (o *Order) LimitFor(together bool) int32 {
 	return o.Limit
 }
 
+// DeliversService reports whether the Pool lists a Service in deliver.
+func (o *Order) DeliversService() bool {
+	return slices.ContainsFunc(o.Deliver, func(d atoll.Dependency) bool { return d.Kind == atoll.KindService })
+}
+
 // PoolRef identifies a Pool.
 type PoolRef struct {
 	Namespace string `json:"namespace"`
@@ -156,6 +169,9 @@ type Revision struct {
 	// DataPath is the Pool's claimData.mountPath.
 	// +optional
 	DataPath string `json:"dataPath,omitempty"`
+	// Gang is the Pool's.
+	// +optional
+	Gang *atoll.Gang `json:"gang,omitempty"`
 }
 
 // HasVolumes reports whether any of its pods has a PersistentVolumeClaim of its own.
@@ -241,6 +257,12 @@ type PoolShardStatus struct {
 	// Routed is how many of the claimed ones hub Claims hold.
 	// +optional
 	Routed Count `json:"routed,omitempty"`
+	// Busy is how many of the claimed ones are held by a pod of their own.
+	// +optional
+	Busy Count `json:"busy,omitempty"`
+	// Growing replicas have an added instance that has not been Ready yet.
+	// +optional
+	Growing Count `json:"growing,omitempty"`
 	// Starting replicas are idle and not Ready, and not stranded.
 	// +optional
 	Starting Count `json:"starting,omitempty"`

@@ -105,5 +105,9 @@ func (f facts) drain() (*atoll.DrainProgress, bool) {
 		left.ClaimedReplicas += int32(shard.Status.Claimed)
 		left.IdleReplicas += max(0, replicas-int32(shard.Status.Claimed))
 	}
-	return left, *left == atoll.DrainProgress{}
+	// The time is stored in whole seconds, and a drain must not be forced early.
+	if left.Since = metav1.NewTime(f.now.Truncate(time.Second).Add(time.Second)); f.member.Status.Drain != nil && !f.member.Status.Drain.Since.IsZero() {
+		left.Since = f.member.Status.Drain.Since
+	}
+	return left, left.IdleReplicas+left.ClaimedReplicas == 0
 }

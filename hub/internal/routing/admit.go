@@ -12,6 +12,7 @@ import (
 	"github.com/atoll-dev/atoll/hub/internal/sizing"
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/pkg/lineage"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 // admit finds the members that a Claim may be routed to, and says why if it cannot be served.
@@ -56,7 +57,7 @@ func (r *router) findMembers(c *hubClaim) claimstatus.Why {
 			silent = s.name()
 		}
 	}
-	limit, replicas := min(sum, int(sizing.Max(&r.pool.Spec))), int(spec.GetReplicas())-len(c.Status.Completed)
+	limit, replicas := min(sum, int(sizing.Max(schedule.Apply(&r.pool.Spec, r.pool.Status.ActiveSchedule)))), int(spec.GetReplicas())-len(c.Status.Completed)
 	if spec.Together {
 		limit = min(limit, largest)
 	}

@@ -44,6 +44,9 @@ func (c *hubClaim) read(rt *route) {
 	rt.ask, rt.preempt, rt.pause = int(rt.Replicas)-rt.completed-len(rt.granted), rt.Preempt, rt.Paused && !rt.answered
 
 	c.Refusal, c.Undelivered = cmp.Or(c.Refusal, status.Refusal), cmp.Or(c.Undelivered, status.Undelivered)
+	if c.Retired = append(c.Retired, status.Retired...); len(rt.granted) > 0 {
+		c.Warn(status.Disruption)
+	}
 	if len(status.Unavailable) > 0 {
 		c.Trouble = cmp.Or(c.Trouble, claimstatus.Unavailable(status.Unavailable[0], status.Cause))
 	}
@@ -94,7 +97,7 @@ func (c *hubClaim) shownFirst(replicas []atoll.BoundReplica) []atoll.BoundReplic
 
 // lostOn reports whether a route lacks a replica or an address that the Claim shows.
 func (c *hubClaim) lostOn(rt *route) bool {
-	lost, _ := claimstatus.Losses(c.shownOn(rt), claimstatus.Holding{Replicas: rt.granted, Completed: c.Completed, Released: c.Released})
+	lost, _ := claimstatus.Losses(c.shownOn(rt), claimstatus.Holding{Replicas: rt.granted, Completed: c.Completed, Released: c.Released, Retired: c.Retired})
 	return lost > 0
 }
 

@@ -149,7 +149,11 @@ func read(w *replica.World, records []*work.Replica, c *claim, member string) ho
 		case work.Held:
 			held++
 			v := w.View(r)
-			if h.Refusal = cmp.Or(h.Refusal, refusal(&v)); shown {
+			h.warn(w, &v, member)
+			if h.Retired = append(h.Retired, r.Retired...); h.Refusal == "" {
+				h.Refusal = refusal(&v)
+			}
+			if shown {
 				h.keep(w, &v, c.Shown[i])
 			} else if v.Available && !repairing(&v) {
 				fresh = append(fresh, show(w, &v, atoll.BoundReplica{Name: name, Member: member}))
@@ -218,7 +222,7 @@ func (h *holding) trouble(name, cause string) {
 func repairing(v *replica.View) bool {
 	for i, pod := range v.Pods {
 		working := pod.State == replica.Ready || pod.State == replica.Finished
-		if pod.State == replica.Lost || !working && v.Record.Cause != "" && v.Record.Pods[i].Attempt > 0 {
+		if !v.Record.Pods[i].Joining && (pod.State == replica.Lost || !working && v.Record.Cause != "" && v.Record.Pods[i].Attempt > 0) {
 			return true
 		}
 	}

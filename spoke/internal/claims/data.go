@@ -86,7 +86,11 @@ func (s *Server) planData(share *work.Share, book *ledger.Book) (gifts []*gift, 
 			continue
 		}
 		stored := m.Data.Get(control.Key{Namespace: share.Namespace, Name: namer.Data(r.Serial)})
-		g, fault := giftFor(m.World(share, r), r, filesOf(c.Data, secret), stored)
+		w := m.World(share, r)
+		if v := w.View(r); stored == nil && slices.ContainsFunc(v.Objects(), func(pod *corev1.Pod) bool { return replica.Live(pod) && replica.MayGetBusy(pod) }) {
+			continue // Until its pods are marked, one of them could still take other work.
+		}
+		g, fault := giftFor(w, r, filesOf(c.Data, secret), stored)
 		if fault != nil && found[c.UID] == nil {
 			found[c.UID] = fault
 		}
@@ -172,7 +176,7 @@ func (s *Server) watchData() {
 	})
 	m.Data.OnChange(func(old, cur *corev1.Secret) { wake(m.Owner(cmp.Or(cur, old))) })
 	m.OnPod(func(share *work.Share, pod, _, _ *corev1.Pod) {
-		if r := s.ledgers.Of(share).Book().RecordOf(pod); r != nil && r.Private {
+		if r := s.ledgers.Of(share).Book().RecordOf(pod); r != nil && (r.Private || r.Holder != nil && ptr.Deref(s.dir.find(share, r.Holder), claim{}).Data != nil) {
 			s.nudge(share, s.data)
 		}
 	})

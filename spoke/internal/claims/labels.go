@@ -34,7 +34,7 @@ func damagedLabels(w *replica.World, r *work.Replica, pod *corev1.Pod, holder *c
 		}
 	}
 	switch {
-	case r.Holder == nil:
+	case r.Holder == nil, r.Busy():
 		want(atoll.LabelClaim, "")
 		want(atoll.LabelClaimUID, "")
 	case holder != nil:

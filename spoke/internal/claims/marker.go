@@ -1,6 +1,7 @@
 package claims
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -59,7 +60,7 @@ func (s *Server) mark(ctx context.Context, share *work.Share, store *ledger.Stor
 	records := book.Where(stale.Has)
 	w := m.World(share, records...)
 	for _, r := range records {
-		if r.Holder == nil {
+		if r.Holder == nil || r.Busy() {
 			patches = append(patches, markings(w, r, nil)...)
 		} else if holder := find(r.Holder); holder != nil { // Otherwise its arrival wakes the marker.
 			patches = append(patches, markings(w, r, holder)...)
@@ -97,6 +98,7 @@ func (s *Server) patch(ctx context.Context, k marking) error {
 	if k.bare == nil || !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
 		return err
 	}
+	k.bare.ResourceVersion = k.patch.ResourceVersion
 	k.bare.Annotations[work.AnnotationRefusal] = ptr.To(names.Clip(s.member.Name+" refused to "+err.Error(), maxRefusal))
 	return s.member.PatchPod(ctx, k.pod, *k.bare)
 }
@@ -119,7 +121,7 @@ func mismarked(r *work.Replica, pod *corev1.Pod) bool {
 func markings(w *replica.World, r *work.Replica, holder *claim) (patches []marking) {
 	v := w.View(r)
 	for i, pod := range v.Pods {
-		if pod.Object == nil || pod.State == replica.Lost || !mismarked(r, pod.Object) {
+		if pod.Object == nil || pod.State == replica.Lost || !mismarked(r, pod.Object) || holder != nil && replica.Busy(pod.Object) {
 			continue
 		}
 		template := &corev1.PodTemplateSpec{}
@@ -128,6 +130,9 @@ func markings(w *replica.World, r *work.Replica, holder *claim) (patches []marki
 		}
 		mark := replica.HolderMark(r.Holder)
 		k := marking{pod: pod.Object, patch: markFor(pod.Object, template, holder, mark)}
+		if holder != nil && replica.MayGetBusy(pod.Object) {
+			k.patch.ResourceVersion = pod.Object.ResourceVersion
+		}
 		if holder != nil && holder.PodMetadata != nil {
 			bare := *holder
 			bare.PodMetadata = nil
@@ -139,7 +144,7 @@ func markings(w *replica.World, r *work.Replica, holder *claim) (patches []marki
 }
 
 // markFor returns the patch that puts back what the template says wherever the last holder wrote, and then adds the
-// metadata of the new holder, if there is one.
+// mark and the metadata of the new holder, if there is one. The Claim is nil for a holder that is a pod.
 func markFor(pod *corev1.Pod, template *corev1.PodTemplateSpec, holder *claim, mark string) cluster.Metadata {
 	labels, annotations := replica.IdleMetadata(template)
 	patch := cluster.Metadata{
@@ -147,6 +152,12 @@ func markFor(pod *corev1.Pod, template *corev1.PodTemplateSpec, holder *claim, m
 		Annotations: restore(annotations, pod.Annotations[work.AnnotationAddedAnnotations], replica.SafeToEvict, replica.DoNotDisrupt,
 			work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations, work.AnnotationRefusal),
 	}
+	if mark == "" {
+		return patch
+	}
+	patch.Annotations[work.AnnotationHolder] = &mark
+	patch.Annotations[replica.SafeToEvict] = new(cmp.Or(template.Annotations[replica.SafeToEvict], "false"))
+	patch.Annotations[replica.DoNotDisrupt] = new(cmp.Or(template.Annotations[replica.DoNotDisrupt], "true"))
 	if holder == nil {
 		return patch
 	}
@@ -156,9 +167,6 @@ func markFor(pod *corev1.Pod, template *corev1.PodTemplateSpec, holder *claim, m
 	}
 	patch.Labels[atoll.LabelClaim] = ptr.To(holder.Ref.Name)
 	patch.Labels[atoll.LabelClaimUID] = ptr.To(string(holder.Ref.UID))
-	patch.Annotations[work.AnnotationHolder] = ptr.To(mark)
-	patch.Annotations[replica.SafeToEvict] = ptr.To("false")
-	patch.Annotations[replica.DoNotDisrupt] = ptr.To("true")
 	return patch
 }
 

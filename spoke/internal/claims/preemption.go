@@ -54,12 +54,12 @@ func (s *Server) deletePods(ctx context.Context, w *replica.World, victims []*wo
 	}
 	var failed atomic.Bool
 	return control.Each(s.member.Env, evictLimit, pods, func(pod *corev1.Pod) error {
-		if failed.Load() || !replica.Live(pod) {
+		if failed.Load() || replica.Busy(pod) {
 			return nil
 		}
-		err := s.member.Pods.Remove(ctx, pod)
+		err := s.member.DeletePod(ctx, pod)
 		failed.CompareAndSwap(false, err != nil)
-		return control.Wrap(err, "evict pod %s", pod.Name)
+		return err
 	})
 }
 

@@ -38,7 +38,9 @@ func (r releaser) release(ctx context.Context, share *work.Share, store *ledger.
 	if err != nil {
 		return time.Time{}, err
 	}
-	records := book.Where(func(record *work.Replica) bool { return record.Holder != nil && record.Holder.Routed == r.routed })
+	records := book.Where(func(record *work.Replica) bool {
+		return record.Holder != nil && !record.Busy() && record.Holder.Routed == r.routed
+	})
 	holders, now := byUID(r.dir.claims(share)), r.member.Env.Clock.Now()
 	missing := slices.DeleteFunc(slices.Clone(records), func(record *work.Replica) bool { return holders[record.Holder.UID] != nil })
 	var changes []ledger.Change
@@ -138,11 +140,10 @@ func reclaim(order *work.ShareSpec, r *work.Replica, c *claim, name func(int64) 
 	return []ledger.Change{change}, time.Time{}
 }
 
-// recycle returns the change that readies a used replica for another Claim if it may be reused, and otherwise drops it. Nothing
-// shows when a kubelet has taken a holder's data out of a pod, so one that was given any is not reused.
+// recycle returns the change that readies a used replica for another Claim if it may be reused, and otherwise drops it.
 func recycle(order *work.ShareSpec, r *work.Replica) ledger.Change {
-	if order.Recycle != atoll.RecycleReuse || r.Revision != order.Revision.Hash || order.Closing || r.State == work.Completed || r.Private {
+	if !replica.Reusable(order, r) {
 		return ledger.Drop(r)
 	}
-	return ledger.Edit(r, func(r *work.Replica) { r.State, r.Holder, r.Cause = work.Cleaning, nil, "" })
+	return ledger.Edit(r, replica.Clean)
 }

@@ -111,6 +111,7 @@ func routeStatus(route *work.ClaimRoute, a *answer) work.ClaimRouteStatus {
 	status := work.ClaimRouteStatus{
 		ObservedGeneration: route.Generation, Term: route.Status.Term,
 		Replicas: a.Replicas, Unavailable: a.unavailable, Cause: a.cause, Refusal: a.Refusal, Undelivered: a.Undelivered, LastLoss: cmp.Or(loss, route.Status.LastLoss),
+		Retired: a.Retired[max(0, len(a.Retired)-atoll.MaxClaimPods):], Disruption: a.Disruption,
 		Completed: sets.List(sets.New(route.Status.Completed...).Insert(a.Completed...)),
 	}
 	if len(status.Replicas)+len(status.Completed) < int(route.Spec.Replicas) {

@@ -62,7 +62,7 @@ func (s *Server) watch() {
 func (s *Server) wakeHolder(share *work.Share, h *work.Holder) {
 	if h.Routed {
 		s.routes.Wake(s.dir.key(share, h))
-	} else {
+	} else if !h.Busy {
 		s.claims.Wake(s.dir.key(share, h))
 	}
 }
@@ -122,6 +122,9 @@ func (s *Server) ledgerChanged(share *work.Share, changes []ledger.Change) {
 			s.metrics.Preempted()
 			s.evictor.Wake(control.KeyOf(share))
 		}
+		if c.Before != nil && c.Before.Holder != nil && c.After != nil && c.After.Busy() {
+			s.wakeHolder(share, c.Before.Holder)
+		}
 		if h := c.Holder(); h != nil && (woken == nil || woken.UID != h.UID) {
 			woken = h
 			s.wakeHolder(share, h)
@@ -142,11 +145,11 @@ func (s *Server) shareChanged(old, cur *work.Share) {
 	}
 	share := cmp.Or(cur, old)
 	if !cluster.Replaced(old, cur) && cluster.Precedence(old, cur) == 0 && cur.DeletionTimestamp == nil &&
-		reflect.DeepEqual(old.Spec.Claims, cur.Spec.Claims) {
+		reflect.DeepEqual(old.Spec.Claims, cur.Spec.Claims) && old.Spec.Draining == cur.Spec.Draining && old.Spec.EvictAt == cur.Spec.EvictAt {
 		s.wakeDeciders(share)
 		return
 	}
-	// Which share serves a Claim may have changed, or how long one lasts.
+	// Which share serves a Claim may have changed, how long one lasts, or what it is to be warned of.
 	for _, sibling := range s.member.Siblings(share) {
 		s.wakeDeciders(sibling)
 	}

@@ -3,16 +3,12 @@
 package cluster
 
 import (
-	"context"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -130,24 +126,6 @@ func (m *Member) Warn(regarding client.Object, reason string, err error) {
 	if err != nil && !control.Behind(err) {
 		m.Env.Event(regarding, corev1.EventTypeWarning, reason, err.Error())
 	}
-}
-
-// Metadata is a merge patch of a pod's metadata. A nil value removes its key.
-type Metadata struct {
-	UID         types.UID          `json:"uid"`
-	Labels      map[string]*string `json:"labels,omitempty"`
-	Annotations map[string]*string `json:"annotations,omitempty"`
-}
-
-// PatchPod patches the pod with this UID, if it still exists.
-func (m *Member) PatchPod(ctx context.Context, pod *corev1.Pod, patch Metadata) error {
-	patch.UID = pod.UID
-	body, err := json.Marshal(map[string]Metadata{"metadata": patch})
-	if err == nil {
-		target := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}}
-		err = client.IgnoreNotFound(m.Pods.Patch(ctx, target, client.RawPatch(types.MergePatchType, body)))
-	}
-	return control.Wrap(err, "label pod %s", pod.Name)
 }
 
 // Hub holds the tables that the agent watches in its namespace on the hub.

@@ -25,6 +25,7 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/claims"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
+	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	"github.com/atoll-dev/atoll/spoke/internal/share"
 )
 
@@ -242,7 +243,7 @@ func nextOrder(shard *work.PoolShard, share *work.Share, unused sets.Set[string]
 		return spec
 	}
 	previous := slices.DeleteFunc(slices.Clone(spec.Previous), func(r work.Revision) bool { return r.Hash == spec.Revision.Hash })
-	if outgoing.Grouped || outgoing.HasVolumes() {
+	if replica.NeedsTemplates(&outgoing) {
 		previous = append(previous, outgoing)
 	}
 	if templateBytes(append(previous, spec.Revision)) > maxStoredTemplates {

@@ -147,6 +147,8 @@ type Action string
 // The actions.
 const (
 	Bound     Action = "is bound"
+	Occupied  Action = "is busy"
+	Resized   Action = "is resized"
 	Released  Action = "is released"
 	Preempted Action = "is preempted"
 	Repaired  Action = "is being repaired"
@@ -171,7 +173,7 @@ func Edit(before *work.Replica, edit func(*work.Replica)) Change {
 func Drop(before *work.Replica) Change { return Change{Serial: before.Serial, Before: before} }
 
 func (c Change) appliesTo(b *Book) bool {
-	if c.Before == nil && c.After != nil && b.Removed(c.Serial) {
+	if c.Before == nil && c.After != nil && b.Removed(c.Serial) && !c.After.Busy() {
 		return false // The plan was made from an older Book, and the serial has been used since.
 	}
 	return b.has(c.Serial, c.Before)

@@ -3,6 +3,7 @@
 package replica
 
 import (
+	"bytes"
 	"cmp"
 	"iter"
 	"maps"
@@ -108,17 +109,20 @@ func HolderMark(h *work.Holder) string {
 	kind := "claim/"
 	if h.Routed {
 		kind = "route/"
+	} else if h.Busy {
+		kind = "busy/"
 	}
 	return kind + h.Name + "/" + string(h.UID)
 }
 
 // MarkedHolder returns the holder that a pod is marked with, or nil.
 func MarkedHolder(pod *corev1.Pod) *work.Holder {
-	parts := strings.Split(pod.Annotations[work.AnnotationHolder], "/")
-	if len(parts) != 3 {
+	mark := pod.Annotations[work.AnnotationHolder]
+	if strings.Count(mark, "/") != 2 {
 		return nil
 	}
-	return &work.Holder{Routed: parts[0] == "route", Name: parts[1], UID: types.UID(parts[2])}
+	parts := strings.Split(mark, "/")
+	return &work.Holder{Routed: parts[0] == "route", Busy: parts[0] == "busy", Name: parts[1], UID: types.UID(parts[2])}
 }
 
 // Annotations that node autoscalers read.
@@ -126,6 +130,14 @@ const (
 	SafeToEvict  = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 	DoNotDisrupt = "karpenter.sh/do-not-disrupt"
 )
+
+// NeedsTemplates reports whether the replicas of a revision need it stored after it has been replaced: to be repaired, or
+// since what its templates say to autoscalers must stand.
+func NeedsTemplates(r *work.Revision) bool {
+	return r.Grouped || r.HasVolumes() || slices.ContainsFunc(r.Roles, func(role atoll.Role) bool {
+		return bytes.Contains(role.Template.Raw, []byte(SafeToEvict)) || bytes.Contains(role.Template.Raw, []byte(DoNotDisrupt))
+	})
+}
 
 // IdleMetadata returns the labels and annotations that a pod has from its template while nobody holds it.
 func IdleMetadata(template *corev1.PodTemplateSpec) (labels, annotations map[string]string) {
@@ -156,7 +168,11 @@ func BuildPod(share *work.Share, layout *revision.Layout, ref Ref) *corev1.Pod {
 	pod.Labels, pod.Annotations = IdleMetadata(place.Template)
 	maps.Insert(pod.Labels, OwnLabels(share, layout, name, ref.Place))
 	pod.Annotations[work.AnnotationPlace] = ref.String()
+	if place.Worker == 0 {
+		pod.Labels[atoll.LabelEntry] = "true"
+	}
 	addVolumes(pod, namer, layout, ref)
+	addGang(pod, layout, name)
 	if !layout.Revision.Grouped {
 		return pod
 	}

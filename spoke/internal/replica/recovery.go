@@ -83,7 +83,7 @@ func settled(v *View) bool {
 	for i, pod := range v.Pods {
 		record := v.Record.Pods[i]
 		if record.UID == "" || record.RestartedAt != 0 || record.StuckAt != 0 || record.Restarts != Restarts(pod.Object) ||
-			record.Attempt > 0 && !record.Started {
+			record.Attempt > 0 && !record.Started || record.Joining {
 			return false
 		}
 	}
@@ -101,7 +101,7 @@ func observe(v *View, now time.Time) *work.Replica {
 		}
 	}
 	for i, pod := range v.Pods {
-		if pod.Object == nil || pod.State == Lost {
+		if r.Pods[i].Joining = r.Pods[i].Joining && !v.InstanceReady(i); pod.Object == nil || pod.State == Lost {
 			continue
 		}
 		record := &r.Pods[i]
@@ -175,7 +175,7 @@ func (d *decider) replaceFailed() bool {
 		exists := d.Record.Pods[i].UID != "" || d.v.Pods[i].Object != nil || d.v.Pods[i].Superseded
 		switch {
 		case exists && replace[i]:
-			d.Record.Pods[i] = work.Pod{Attempt: d.Record.Pods[i].Attempt + 1}
+			d.Record.Pods[i] = work.Pod{Attempt: d.Record.Pods[i].Attempt + 1, Joining: d.Record.Pods[i].Joining}
 		case exists:
 			d.Outcome = Repair
 		}
@@ -196,7 +196,7 @@ func (d *decider) leaveVolumes() bool {
 		return false
 	}
 	for place := range d.v.Pods {
-		if snag, _ := d.v.Snag(d.Record, place); snag.Wait == ForRoom && d.Record.Pods[place].Attempt > 0 {
+		if snag, _ := d.v.Snag(d.Record, place); snag.Wait == ForRoom && d.Record.Pods[place].Attempt > 0 && !d.Record.Pods[place].Joining {
 			d.Outcome = Lose
 			d.blame(place, CauseVolumesOutOfReach)
 			return true
@@ -219,19 +219,19 @@ func (d *decider) countFalseStart() {
 	}
 }
 
-// reach returns the places that are replaced along with a failed one.
+// reach returns the places that are replaced along with a failed one. An instance that is joining takes no other with it, and
+// a pod that Atoll itself may have deleted takes none that is busy.
 func (d *decider) reach(place int) (from, to int) {
-	if layout := d.v.Layout; layout != nil {
-		switch d.rules.GetPolicy() {
-		case atoll.RecoveryNone:
-			return place, place + 1
-		case atoll.RecoveryRoleRecreate:
-			entry := place - layout.Places[place].Worker
-			return entry, entry + layout.Roles[layout.Places[place].Role].Size
-		case atoll.RecoveryGroupRecreate:
-		}
+	switch policy := d.rules.GetPolicy(); {
+	case d.Record.Busy() && d.Record.Holder.Late:
+		return place, place + 1
+	case d.v.Layout == nil, policy == atoll.RecoveryGroupRecreate && !d.Record.Pods[place].Joining:
+		return 0, len(d.v.Pods)
+	case policy == atoll.RecoveryNone:
+		return place, place + 1
+	default:
+		return d.v.Layout.Instance(place)
 	}
-	return 0, len(d.v.Pods)
 }
 
 func (d *decider) blame(place int, cause string) {
@@ -249,8 +249,9 @@ func Explain(f *work.Failure) string {
 }
 
 // PartlyScheduled returns the place of an unschedulable pod in an idle, unavailable group that holds nodes, or -1.
+// A gang is left to its scheduler, where it would lose its place in the queue.
 func PartlyScheduled(v *View) int {
-	if v.Available || v.Record.Holder != nil || !slices.ContainsFunc(v.Pods, Pod.Scheduled) {
+	if v.Available || v.Record.Holder != nil || v.Layout != nil && v.Layout.Revision.Gang != nil || !slices.ContainsFunc(v.Pods, Pod.Scheduled) {
 		return -1
 	}
 	for _, wait := range []Wait{ForRoom, ForWork} {
@@ -297,7 +298,7 @@ func (d *decider) timeOut() bool {
 	switch {
 	case d.Record.Proven && !crashLoop:
 		limit, cause = d.rules.GetTimeout(), CauseTimeout
-	case !d.Record.Proven && d.rules.StartupTimeout != nil:
+	case !d.Record.Proven && d.rules.StartupTimeout != nil && !d.Record.Busy():
 		limit, cause = d.rules.StartupTimeout.Duration, CauseStartupTimeout
 	default:
 		return false

@@ -170,3 +170,28 @@ func crash(pod *corev1.Pod) {
 		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 3, Reason: "Error"}},
 	}}
 }
+
+func TestAPodThatWasBusyJustInTimeOutlivesTheDeletionOfItsGroup(t *testing.T) {
+	s := rt.New(rt.Group(), 1)
+	s.Share.Spec.Recovery.Policy = atoll.RecoveryGroupRecreate
+	r := s.Add(1)
+	s.Pods[0][0].Labels[atoll.LabelBusy] = "true"
+	r.State, r.Holder = work.Held, replica.BusyHolder(s.Pods[0], s.Now)
+	r.Holder.Late = true
+	rt.Terminate(s.Pods[0][1])
+	if d := decideOn(s, r); d.Outcome != replica.Repair || d.Record.Pods[0] != r.Pods[0] {
+		t.Errorf("outcome %d, and the busy pod has %+v", d.Outcome, d.Record.Pods[0])
+	}
+}
+
+func TestAGangIsNotWithdrawn(t *testing.T) {
+	spec := rt.Group()
+	spec.Gang = &atoll.Gang{Scheduler: atoll.GangVolcano}
+	s := rt.New(spec, 1)
+	r := s.Add(1)
+	rt.Unschedule(s.Pods[0][1])
+	rt.Unschedule(s.Pods[0][3])
+	if v := s.View(r); v.Available || replica.PartlyScheduled(&v) >= 0 {
+		t.Error("it is available, or taken to be partly scheduled")
+	}
+}

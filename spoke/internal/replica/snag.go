@@ -134,6 +134,9 @@ func Stuck(pod *corev1.Pod) Snag {
 func unscheduled(pod *corev1.Pod) Snag {
 	for _, c := range pod.Status.Conditions {
 		if snag := snagOf(c.Reason, c.Message); c.Type == corev1.PodScheduled && snag.Reason != "" {
+			if c.Reason == corev1.PodReasonSchedulingGated && pod.Labels[KueueQueue] != "" {
+				return gated(pod)
+			}
 			if pod.Status.NominatedNodeName != "" {
 				snag.Wait = ForWork // The pods that it has preempted are stopping.
 			}

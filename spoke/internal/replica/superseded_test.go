@@ -20,7 +20,7 @@ func TestReplacementThatTheLedgerMissedIsRecorded(t *testing.T) {
 		t.Fatal(err)
 	}
 	share := &work.Share{}
-	w := &replica.World{Share: share, Layouts: map[string]*revision.Layout{"h": layout}, Pods: map[int64][]*corev1.Pod{
+	w := &replica.World{Share: share, Namer: replica.NewNamer(share), Layouts: map[string]*revision.Layout{"h": layout}, Pods: map[int64][]*corev1.Pod{
 		0: {
 			replica.BuildPod(share, layout, replica.Ref{Place: 0}),
 			replica.BuildPod(share, layout, replica.Ref{Place: 1}), replica.BuildPod(share, layout, replica.Ref{Place: 1, Attempt: 1}),

@@ -76,21 +76,19 @@ func Sole(record *work.Replica, pod *corev1.Pod) bool {
 
 // View reads the state of a replica.
 func (w *World) View(record *work.Replica) View {
-	v := View{Record: record, Layout: w.Layouts[record.Revision], Pods: make([]Pod, len(record.Pods)), Whole: true}
-	if v.Layout != nil && len(v.Layout.Places) != len(record.Pods) {
-		v.Layout = nil
-	}
+	v := View{Record: record, Layout: w.LayoutOf(record), Pods: make([]Pod, len(record.Pods)), Whole: true}
 	for _, pod := range w.Pods[record.Serial] {
 		if Sole(record, pod) {
 			v.Pods[0].Object = pod
 			continue
 		}
+		place, placed := w.Namer.PlaceOf(v.Layout, record, pod)
 		switch ref, ok := RefOf(pod); {
-		case !ok || ref.Place >= len(v.Pods):
-		case ref.Attempt == record.Pods[ref.Place].Attempt:
-			v.Pods[ref.Place].Object = pod
-		case ref.Attempt > record.Pods[ref.Place].Attempt && pod.DeletionTimestamp == nil:
-			v.Pods[ref.Place].Superseded = true
+		case !ok || !placed:
+		case ref.Attempt == record.Pods[place].Attempt:
+			v.Pods[place].Object = pod
+		case ref.Attempt > record.Pods[place].Attempt && pod.DeletionTimestamp == nil:
+			v.Pods[place].Superseded = true
 		}
 	}
 
@@ -115,7 +113,7 @@ func (w *World) View(record *work.Replica) View {
 		if pod.Fate = Classify(evidence, w.Now); pod.State == Finished && !record.Pods[i].Finished {
 			pod.Fate = cmp.Or(w.Overruled[pod.Object.UID], pod.Fate)
 		}
-		if pod.Object != nil && record.Pods[i].UID == "" && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
+		if pod.Object != nil && record.Pods[i].UID == "" && record.Fresh == 0 && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
 			// The pod was made for a plan that never reached the Ledger.
 			pod.Fate = Fate{State: Lost, Cause: Deleted}
 		}
@@ -150,15 +148,28 @@ func (v *View) available() bool {
 	return false
 }
 
-// RoleAvailable reports whether a role has its minimum of instances with every pod Ready.
+// RoleAvailable reports whether a role has its minimum of instances with every pod Ready. One that is joining is not missed.
 func (v *View) RoleAvailable(role int) bool {
-	r, ready := v.Layout.Roles[role], 0
+	r, ready, joining := v.Layout.Roles[role], 0, 0
 	for i, place := range v.Layout.Places {
-		if place.Role == role && place.Worker == 0 && v.serving(i, r.Size) {
+		switch {
+		case place.Role != role || place.Worker > 0:
+		case v.serving(i, r.Size):
 			ready++
+		case v.Record.Pods[i].Joining:
+			joining++
 		}
 	}
-	return ready >= r.MinAvailable
+	return ready >= min(r.MinAvailable, r.Instances-joining)
+}
+
+// InstanceReady reports whether the pod at a place is Ready, and all others of its instance too.
+func (v *View) InstanceReady(place int) bool {
+	if v.Whole || v.Layout == nil {
+		return v.Whole
+	}
+	from, to := v.Layout.Instance(place)
+	return all(v.Pods[from:to], func(p Pod) bool { return p.State == Ready })
 }
 
 // serving reports whether a run of pods is Ready. A claimed pod that has finished has done its work, which is as good.
@@ -173,7 +184,7 @@ func (v *View) Bindable() bool {
 	}
 	for i, pod := range v.Pods {
 		unrecorded := pod.State == Ready && v.Record.Pods[i].UID == ""
-		if unrecorded || pod.State == Lost || pod.State == Restarted || pod.State == Finished {
+		if unrecorded || pod.State == Lost || pod.State == Restarted || pod.State == Finished || pod.Object != nil && Busy(pod.Object) {
 			return false
 		}
 	}

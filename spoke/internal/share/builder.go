@@ -161,11 +161,14 @@ func (k *Keeper) createPod(ctx context.Context, w *replica.World, book *ledger.B
 	if k.member.Pods.Get(key) != nil {
 		return nil
 	}
-	if layout.Revision.Grouped && k.member.Services.Get(control.Key{Namespace: key.Namespace, Name: w.Namer.Replica(c.Serial)}) == nil {
+	if replica.NeedsService(&layout.Revision) && k.member.Services.Get(control.Key{Namespace: key.Namespace, Name: w.Namer.Replica(c.Serial)}) == nil {
 		return nil // The group's pods could not find each other. The keeper asks again when the Service has come.
 	}
 	if layout.Revision.HasVolumes() && (book == nil || book.Find(c.Serial) == nil || !k.member.Delivery) {
 		return nil // Only the Ledger could say when its volumes are to go. The keeper asks again once it is recorded.
+	}
+	if err := k.applyPodGroup(ctx, w, c); err != nil {
+		return err
 	}
 	for _, volume := range replica.BuildVolumes(w.Share, layout, c.Ref) {
 		if err := k.createVolume(ctx, volume); err != nil {
@@ -198,6 +201,9 @@ func outdated(book *ledger.Book, c creation) bool {
 // refusedFor names what a failed create ran into. A server that is slow, away or failing has refused nothing. But an
 // admission webhook that fails has, though that too is an internal error.
 func refusedFor(err error) hindrance {
+	if errors.Is(err, errNoVolcano) {
+		return hindrance{atoll.ReasonNotScheduled, err.Error()}
+	}
 	var status *apierrors.StatusError
 	if !errors.As(err, &status) {
 		return hindrance{}

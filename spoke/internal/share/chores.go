@@ -1,13 +1,11 @@
 package share
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -28,6 +26,12 @@ type chores struct {
 	suspect *corev1.Pod
 	// delete holds pods that belong to no replica, and unpublish those that a group's Service must stop resolving.
 	delete, unpublish []*corev1.Pod
+	// relabel is for the pods that stay. withdraw holds the strays that are still labelled as available, and unqueue those
+	// that Kueue holds on to.
+	relabel           []relabelling
+	withdraw, unqueue []*corev1.Pod
+	// shrunk holds the groups that lose an instance with the deletes.
+	shrunk []creation
 	// unserved, volumes and data hold the Services, the volumes and the holders' data of replicas that are no more.
 	unserved []*corev1.Service
 	volumes  []*corev1.PersistentVolumeClaim
@@ -36,7 +40,9 @@ type chores struct {
 	stoppingUntil time.Time
 }
 
-func (c *chores) leftovers() int { return len(c.unserved) + len(c.volumes) + len(c.data) }
+func (c *chores) leftovers() int {
+	return len(c.unserved) + len(c.volumes) + len(c.data) + len(c.unqueue)
+}
 
 // creation is a pod or Service to create.
 type creation struct {
@@ -55,6 +61,9 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 	}
 	waiting := p.awaitingRoom()
 	for _, e := range p.entries {
+		if p.notAdmitted == nil {
+			c.relabel = append(c.relabel, p.relabel(e, complete)...)
+		}
 		if e.dropped || !replica.Kept(e.Record) || p.notAdmitted != nil || waiting.Has(e.Record.Serial) || e.tentative && !complete {
 			continue
 		}
@@ -64,7 +73,7 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 				c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
 			}
 		}
-		if e.grouped() && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
+		if (e.grouped() || e.Layout != nil && replica.NeedsService(&e.Layout.Revision)) && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
 			c.services = append(c.services, creation{e.Ref(0), e.Record.Revision})
 		}
 		if c.suspect == nil {
@@ -87,7 +96,8 @@ func (s *snapshot) awaits(r *work.Replica) bool {
 func (p *plan) volumesInUse(e *entry, place int) bool {
 	return len(e.Layout.VolumesAt(place)) > 0 && slices.ContainsFunc(p.world.Pods[e.Record.Serial], func(pod *corev1.Pod) bool {
 		ref, _ := replica.RefOf(pod)
-		return ref.Place == place && ref.Attempt < e.Record.Pods[place].Attempt && p.running(pod) &&
+		at, placed := p.world.Namer.PlaceOf(e.Layout, e.Record, pod)
+		return placed && at == place && ref.Attempt < e.Record.Pods[place].Attempt && p.running(pod) &&
 			(replica.Live(pod) || !control.Due(pod.DeletionTimestamp.Add(windUp), p.world.Now, &p.wakeAt))
 	})
 }
@@ -97,7 +107,7 @@ func (p *plan) running(pod *corev1.Pod) bool {
 	return !replica.Ended(pod) && p.world.Nodes[pod.Spec.NodeName].Ready
 }
 
-// grouped reports whether a replica needs a Service. If its revision is no longer stored, its pods say so.
+// grouped reports whether a replica is a group. If its revision is no longer stored, its pods say so.
 func (e *entry) grouped() bool {
 	if e.Layout != nil {
 		return e.Layout.Revision.Grouped
@@ -121,70 +131,6 @@ func (p *plan) suspect(e *entry) *corev1.Pod {
 	return nil
 }
 
-func (p *plan) sweep(c *chores, book *ledger.Book, complete bool) {
-	for serial, pods := range p.world.Pods {
-		if !complete && !book.Covers(serial) {
-			continue
-		}
-		for _, pod := range pods {
-			if !stray(book, serial, pod) {
-				continue
-			}
-			if replica.Live(pod) {
-				c.delete = append(c.delete, pod)
-			}
-			if !replica.Live(pod) && p.running(pod) {
-				c.stoppingUntil = control.Latest(c.stoppingUntil, pod.DeletionTimestamp.Add(windUp))
-			}
-			if r := book.Find(serial); r != nil && replica.Kept(r) && pod.Labels[work.LabelPublished] != "" && !replica.Live(pod) {
-				c.unpublish = append(c.unpublish, pod)
-			}
-		}
-	}
-	slices.SortFunc(c.delete, byName)
-	slices.SortFunc(c.unpublish, byName)
-
-	unlisted := func(serial int64) bool { return book.Removed(serial) || complete && book.Find(serial) == nil }
-	// A volume cannot be made again, and one beyond the Book may be of a successor's replica.
-	removed := func(serial int64) bool { return serial < book.Next && unlisted(serial) }
-	namer := p.world.Namer
-	c.unserved, c.volumes, c.data = partsOf(namer, p.services, unlisted), partsOf(namer, p.volumes, removed), partsOf(namer, p.data, removed)
-}
-
-// partsOf returns those parts of some replicas that are not being deleted.
-func partsOf[T client.Object](namer replica.Namer, all []T, chosen func(serial int64) bool) (parts []T) {
-	for _, part := range all {
-		if serial, ok := namer.SerialOf(part); ok && part.GetDeletionTimestamp() == nil && chosen(serial) {
-			parts = append(parts, part)
-		}
-	}
-	return parts
-}
-
-func byName(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }
-
-// stray reports whether a pod belongs to no replica in a Book.
-func stray(book *ledger.Book, serial int64, pod *corev1.Pod) bool {
-	r := book.Find(serial)
-	switch {
-	case r == nil:
-		return serial < book.Next
-	case r.State == work.Lost:
-		return true
-	case replica.Sole(r, pod):
-		return false
-	}
-	ref, _ := replica.RefOf(pod)
-	if ref.Place >= len(r.Pods) {
-		return true
-	}
-	place := r.Pods[ref.Place]
-	if r.State == work.Completed && ref.Attempt > place.Attempt {
-		return true // It was made for a repair that never reached the Ledger.
-	}
-	return ref.Attempt < place.Attempt || ref.Attempt == place.Attempt && place.UID != "" && place.UID != pod.UID
-}
-
 // Pods are created and deleted by separate loops. So that maxSurge holds for pods, a replica that a rollout has removed
 // keeps its place in the budget until its pods are being deleted.
 
@@ -200,7 +146,7 @@ func (p *plan) countLingering() {
 		}
 	}
 	outdated := func(pod *corev1.Pod) bool {
-		return replica.Live(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash
+		return runsOn(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash
 	}
 	for serial, pods := range p.world.Pods {
 		if !staying.Has(serial) && slices.ContainsFunc(pods, outdated) {

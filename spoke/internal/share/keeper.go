@@ -1,7 +1,7 @@
 // Package share keeps each share at its size and in repair.
 //
 // The keeper's pass looks at every replica, records in the Ledger what has changed and what must, and counts the result.
-// It leaves the calls on pods to the builder and the reaper, so that one that is slow or refused delays nothing else.
+// It leaves the calls on pods to the builder, the publisher and the reaper, so that one that is slow or refused delays nothing else.
 //
 // Refills do not depend on the Ledger: pods carry their place in it, so replicas that could not be recorded are
 // counted from their pods, and recorded later. Removals always wait for it.
@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/metrics"
@@ -41,9 +42,9 @@ type Keeper struct {
 	holders Holders
 	metrics *metrics.Agent
 
-	keeper, recorder, builder, reaper, prober *control.Loop
-	states                                    *cluster.PerShare[state]
-	handlers                                  []func(share *work.Share, old, cur *Summary)
+	keeper, recorder, builder, publisher, reaper, prober *control.Loop
+	states                                               *cluster.PerShare[state]
+	handlers                                             []func(share *work.Share, old, cur *Summary)
 }
 
 // state is what the loops know of one Share. Each value has one writer, who replaces it whole.
@@ -75,6 +76,7 @@ func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holde
 	k.keeper = loops.Add("keeper", cluster.Workers, ledgers.Pass(k.keep))
 	k.recorder = loops.Add("recorder", cluster.Workers, ledgers.Pass(k.record))
 	k.builder = loops.Add("builder", cluster.Workers, ledgers.Pass(k.build))
+	k.publisher = loops.Add("publisher", cluster.Workers, ledgers.Pass(k.label))
 	k.reaper = loops.Add("reaper", cluster.Workers, ledgers.Pass(k.reap))
 	k.prober = loops.Add("prober", cluster.Workers, ledgers.Pass(k.probe))
 	k.watch()
@@ -84,8 +86,8 @@ func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holde
 
 // withoutDelivery is the Awaited of an agent that has delivery off.
 func withoutDelivery(share *work.Share, layout *revision.Layout) string {
-	if len(share.Spec.Deliver) > 0 || layout.Revision.HasVolumes() {
-		return "the Pool has deliver or volumeClaimTemplates, and the agent has delivery off: start it with --delivery"
+	if len(share.Spec.Deliver) > 0 || layout.Revision.HasVolumes() || layout.Revision.Gang.GetScheduler() == atoll.GangVolcano {
+		return "the Pool has deliver, volumeClaimTemplates or a gang for Volcano, and the agent has delivery off: start it with --delivery"
 	}
 	return ""
 }
@@ -164,6 +166,7 @@ func (k *Keeper) publish(p *plan, committed *ledger.Book, ledgerErr error) {
 		}
 	}
 	wake(k.builder, len(c.build)+len(c.services)+len(p.hindrances.refused) > 0 || (c.suspect == nil) != (old.chores.suspect == nil))
+	wake(k.publisher, len(c.relabel)+len(c.withdraw) > 0)
 	wake(k.reaper, len(c.delete)+len(c.unpublish)+c.leftovers() > 0 || share.Spec.Closing || hasEmptyPage(committed))
 	wake(k.recorder, !reflect.DeepEqual(*cur.memory.status, share.Status))
 	for _, handler := range k.handlers {

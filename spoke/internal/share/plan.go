@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -32,7 +34,7 @@ type entry struct {
 	replica.View
 	// wasHeld is set if a Claim held it before this plan.
 	dropped, wasHeld bool
-	// tentative is set for the repair of an idle replica. It is right only if no other leader has bound the replica since.
+	// tentative is set for a resize, and for the repair of an idle replica, which is right only if no other leader has bound it since.
 	tentative bool
 	why       ledger.Why
 }
@@ -46,13 +48,14 @@ type plan struct {
 	inheritance []*work.Backoff
 	// lingering counts the outdated replicas that a rollout has removed and whose pods are not deleted yet.
 	lingering int
-	// excused is as in the memory, for the next pass.
+	// excused and strayed are as in the memory, for the next pass.
 	excused map[int64]time.Time
+	strayed map[types.UID]time.Time
 	wakeAt  time.Time
 }
 
 func decide(s *snapshot) *plan {
-	p := &plan{snapshot: s, entries: make([]*entry, 0, len(s.world.Pods))}
+	p := &plan{snapshot: s, strayed: s.memory.strayed, entries: make([]*entry, 0, len(s.world.Pods))}
 	for _, page := range s.book.Pages {
 		entries := make([]entry, len(page.Spec.Replicas))
 		for i := range entries {
@@ -66,7 +69,10 @@ func decide(s *snapshot) *plan {
 	}
 	for _, e := range p.entries {
 		if replica.Kept(e.Record) {
-			e.View = s.world.View(e.Record)
+			if e.View = s.world.View(e.Record); s.toResize.Has(e.Record.Serial) {
+				p.resizeGroup(e)
+			}
+			p.occupy(e)
 		}
 	}
 	p.excuse()
@@ -77,6 +83,7 @@ func decide(s *snapshot) *plan {
 			seniorFound = seniorFound || senior
 			p.recover(e, senior)
 		}
+		p.vacate(e)
 	}
 	p.scale()
 	p.countLingering()
@@ -111,10 +118,11 @@ func (p *plan) recover(e *entry, senior bool) {
 		e.Record.State = work.Completed
 		return
 	case replica.Repair:
-		e.tentative = !held
+		e.tentative = e.tentative || !held
 		e.View, e.why.Action = p.world.View(d.Record), ledger.Repaired
 	case replica.Lose:
-		if d.Record.Backoff != nil && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
+		// A job that fails says nothing against the next runner.
+		if d.Record.Backoff != nil && !e.Record.Busy() && !reflect.DeepEqual(d.Record.Backoff, e.Record.Backoff) {
 			p.bequeath(d.Record)
 		}
 		e.Record, e.dropped = d.Record, !held
@@ -169,13 +177,13 @@ func (p *plan) scale() {
 		switch state := e.Record.State; {
 		case e.idle():
 			idle = append(idle, idleReplica{
-				Serial: e.Record.Serial, Ready: e.Available, Outdated: e.Record.Revision != order.Revision.Hash, Leaving: e.leaving(),
+				Serial: e.Record.Serial, Ready: e.Available, Outdated: e.Record.Revision != order.Revision.Hash, Leaving: e.leaving(), Cost: e.deletionCost(),
 				Running: e.Whole || !e.Stranded && !slices.ContainsFunc(e.Pods, unscheduled),
 			})
 			unbuilt += len(p.buildable(e))
 		case e.dropped && e.stored == nil:
 			failed++
-		case state == work.Held:
+		case state == work.Held && !e.dropped:
 			want--
 		case state == work.Evicting, state == work.Released && p.world.View(e.Record).Available:
 			ending++
@@ -214,6 +222,17 @@ func (p *plan) scale() {
 		p.entries = append(p.entries, e)
 		serial, unbuilt = serial+int64(len(r.Pods)), unbuilt+len(p.buildable(e))
 	}
+}
+
+// deletionCost sums what the replica's pods are annotated with. The API server refuses a value that is no number.
+func (e *entry) deletionCost() (sum int) {
+	for _, pod := range e.Pods {
+		if pod.Object != nil && pod.Object.Annotations[corev1.PodDeletionCost] != "" {
+			cost, _ := strconv.Atoi(pod.Object.Annotations[corev1.PodDeletionCost])
+			sum += cost
+		}
+	}
+	return sum
 }
 
 func unscheduled(p replica.Pod) bool { return !p.Scheduled() }

@@ -23,12 +23,9 @@ import (
 func (k *Keeper) reap(ctx context.Context, share *work.Share, store *ledger.Store) (time.Time, error) {
 	m, c := k.member, &k.states.Of(share).outcome.Load().chores
 	err := errors.Join(
-		control.Each(m.Env, callLimit, c.delete, func(pod *corev1.Pod) error {
-			if current := m.Pods.Get(control.KeyOf(pod)); current == nil || !replica.Live(current) {
-				return nil
-			}
-			return control.Wrap(m.Pods.Remove(ctx, pod), "delete pod %s", pod.Name)
-		}),
+		control.Each(m.Env, callLimit, slices.Compact(slices.Clone(c.shrunk)), func(c creation) error { return k.applyPodGroup(ctx, m.World(share), c) }),
+		control.Each(m.Env, callLimit, c.delete, func(pod *corev1.Pod) error { return errors.Join(k.withdraw(ctx, pod), m.DeletePod(ctx, pod)) }),
+		control.Each(m.Env, callLimit, c.unqueue, func(pod *corev1.Pod) error { return k.unqueue(ctx, pod) }),
 		control.Each(m.Env, callLimit, c.unpublish, func(pod *corev1.Pod) error {
 			return m.PatchPod(ctx, pod, cluster.Metadata{Labels: map[string]*string{work.LabelPublished: nil}})
 		}),

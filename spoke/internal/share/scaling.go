@@ -17,6 +17,8 @@ type idleReplica struct {
 	Outdated bool
 	// Leaving is set on a cordoned node. Such a replica is replaced, and stays until its replacement is Ready.
 	Leaving bool
+	// Cost is its pods' deletion cost.
+	Cost int
 }
 
 // resizing is the serials to remove, and the number of replicas to add.
@@ -79,12 +81,14 @@ func resize(idle []idleReplica, want int, budget work.Budget) resizing {
 //  1. replicas that are not Ready,
 //  2. then those that are not running,
 //  3. then outdated ones,
-//  4. then the newest.
+//  4. then those of the lowest cost,
+//  5. then the newest.
 func removalOrder(a, b idleReplica) int {
 	return cmp.Or(
 		control.OneIf(a.Ready)-control.OneIf(b.Ready),
 		control.OneIf(a.Running)-control.OneIf(b.Running),
 		control.OneIf(b.Outdated)-control.OneIf(a.Outdated),
+		cmp.Compare(a.Cost, b.Cost),
 		cmp.Compare(b.Serial, a.Serial),
 	)
 }

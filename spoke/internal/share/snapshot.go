@@ -42,6 +42,8 @@ type snapshot struct {
 
 	// unsettled is set if no plan can be made until more is confirmed.
 	unsettled bool
+	// toResize holds the serials of the groups whose instances are to change.
+	toResize sets.Set[int64]
 	// unnamed holds the groups that lack a pod whose name is unknown.
 	unnamed []*work.Replica
 }
@@ -58,13 +60,16 @@ type memory struct {
 	notEvicted sets.Set[types.UID]
 	// excused holds, by serial, from when the patience runs with each replica that waits or waited for pods to stop.
 	excused map[int64]time.Time
+	// strayed holds when each pod that is left for a while was first found to belong to no replica.
+	strayed map[types.UID]time.Time
 }
 
 // unrecorded returns the serials of the replicas that have pods and are not in the Ledger, though never removed from it:
-// new ones whose record could not be written, and those whose page was lost or cannot be read.
+// new ones whose record could not be written, and those whose page was lost or cannot be read. So too for those that were removed,
+// and became busy before they could be deleted.
 func unrecorded(w *replica.World, book *ledger.Book) (serials []int64) {
 	for serial, pods := range w.Pods {
-		if book.Unrecorded(serial) && slices.ContainsFunc(pods, replica.Live) {
+		if book.Find(serial) == nil && (!book.Removed(serial) && slices.ContainsFunc(pods, replica.Live) || slices.ContainsFunc(pods, replica.Busy)) {
 			serials = append(serials, serial)
 		}
 	}
@@ -76,9 +81,12 @@ func unrecorded(w *replica.World, book *ledger.Book) (serials []int64) {
 func (s *snapshot) rebuilt() (records []*work.Replica) {
 	for _, serial := range s.unrecorded {
 		r := s.fromPods(serial)
-		if r.Holder = cmp.Or(s.holders[s.world.Namer.Replica(serial)], s.holders[replica.HolderMark(r.Holder)], r.Holder); r.Holder != nil {
-			r.State, r.Proven = work.Held, true
+		if r.Holder = cmp.Or(replica.BusyHolder(s.world.Pods[serial], s.world.Now), s.holders[s.world.Namer.Replica(serial)], s.holders[replica.HolderMark(r.Holder)], r.Holder); r.Holder != nil {
+			r.State, r.Proven = work.Held, !r.Busy()
 			r.Private = slices.ContainsFunc(s.world.Pods[serial], replica.TakesData) // Nothing tells that it was given none.
+			if s.book.Removed(serial) {
+				r.Holder.Late, r.Private = true, true
+			}
 		}
 		// Below Next, a replica that nobody is known to hold may have been used, so it is never offered.
 		if r.Holder != nil || serial >= s.book.Next {
@@ -91,15 +99,20 @@ func (s *snapshot) rebuilt() (records []*work.Replica) {
 func (s *snapshot) fromPods(serial int64) *work.Replica {
 	pods := s.world.Pods[serial]
 	r := &work.Replica{Serial: serial, Revision: pods[0].Labels[atoll.LabelRevision]}
-	if layout := s.world.Layouts[r.Revision]; layout != nil {
+	layout := s.world.Layouts[r.Revision]
+	if layout != nil {
 		r.Pods = make([]work.Pod, len(layout.Places))
 	}
 	for _, pod := range pods {
 		ref, _ := replica.RefOf(pod)
-		if missing := ref.Place + 1 - len(r.Pods); missing > 0 {
+		if missing := ref.Place + 1 - len(r.Pods); missing > 0 && layout == nil {
 			r.Pods = append(r.Pods, make([]work.Pod, missing)...)
 		}
-		r.Pods[ref.Place].Attempt = max(r.Pods[ref.Place].Attempt, ref.Attempt)
+		if place, placed := s.world.Namer.PlaceOf(layout, r, pod); placed {
+			r.Pods[place].Attempt = max(r.Pods[place].Attempt, ref.Attempt)
+		} else {
+			r.Fresh = max(r.Fresh, ref.Attempt+1)
+		}
 		if holder := replica.MarkedHolder(pod); holder != nil {
 			r.Holder = holder
 		}
@@ -155,6 +168,10 @@ func (s *snapshot) settle(confirmed control.Facts) (open []control.Fact) {
 		}
 	}
 	s.memory.unstored = unstored
+	// An order that is out of date could take an instance from a Claim.
+	if s.toResize = s.resizable(); s.toResize.Len() > 0 {
+		sure(control.FactOf[*work.Share](control.KeyOf(w.Share), ""))
+	}
 	// A lost page is rebuilt from its pods, but pods that only the cache still has must not bring their replicas back.
 	for _, serial := range s.unrecorded {
 		for _, pod := range w.Pods[serial] {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -66,6 +67,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 		evidence.Replicas++
 	}
 	s.Outdated += work.Count(p.lingering)
+	sum.Revisions.Insert(p.revisionsAtLarge()...)
 	for _, priority := range slices.Sorted(maps.Keys(held))[:min(len(held), work.MaxHeldPriorities)] {
 		s.Held = append(s.Held, work.PriorityCount{Priority: priority, Replicas: held[priority]})
 	}
@@ -87,12 +89,25 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 	}
 
 	next := p.memory
-	s.LastFailure, s.Admitted, next.excused = p.lastFailure(), p.admission.admitted, p.excused
+	s.LastFailure, s.Admitted, next.excused, next.strayed = p.lastFailure(), p.admission.admitted, p.excused, p.strayed
 	next.status = &work.ShareStatus{Setback: found.Setback, LastFailure: s.LastFailure}
 	if overtaken {
 		return Summary{Status: last.Status, Generation: last.Generation, Priority: last.Priority}, next
 	}
 	return sum, next
+}
+
+// revisionsAtLarge returns the earlier revisions of which a pod still runs, and so could bring its replica back by taking a job.
+func (p *plan) revisionsAtLarge() (hashes []string) {
+	for _, earlier := range p.world.Share.Spec.Previous {
+		for _, pods := range p.world.Pods {
+			if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return runsOn(pod) && pod.Labels[atoll.LabelRevision] == earlier.Hash }) {
+				hashes = append(hashes, earlier.Hash)
+				break
+			}
+		}
+	}
+	return hashes
 }
 
 func count(s *work.PoolShardStatus, e *entry, updated bool) {
@@ -106,6 +121,8 @@ func count(s *work.PoolShardStatus, e *entry, updated bool) {
 	add(&s.Available, e.Bindable())
 	add(&s.Claimed, !e.idle())
 	add(&s.Routed, !e.idle() && e.Record.Holder.Routed)
+	add(&s.Busy, e.Record.Busy())
+	add(&s.Growing, replica.Growing(e.Record))
 	add(&s.Starting, e.idle() && !e.Available && !e.Stranded)
 	add(&s.Stranded, !e.Available && e.Stranded)
 	add(&s.StrandedClaimed, !e.Available && e.Stranded && !e.idle())

@@ -3,10 +3,12 @@ package share
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
@@ -78,21 +80,29 @@ func (k *Keeper) nudge(share *work.Share) {
 }
 
 func (k *Keeper) podChanged(share *work.Share, pod, old, cur *corev1.Pod) {
-	if cluster.PodStateChanged(old, cur) {
+	if old != nil && cur != nil && old.Labels[atoll.LabelBusy] != cur.Labels[atoll.LabelBusy] {
+		k.Wake(share)
+	} else if cluster.PodStateChanged(old, cur) {
 		if record := k.ledgers.Of(share).Book().RecordOf(pod); record != nil && record.State != work.Lost && failed(old, cur) {
 			k.Wake(share)
 		} else {
 			k.nudge(share)
 		}
-	} else if old.Spec.NodeName != cur.Spec.NodeName || old.Annotations[work.AnnotationPlace] != cur.Annotations[work.AnnotationPlace] {
+	} else if old.Spec.NodeName != cur.Spec.NodeName || old.Annotations[work.AnnotationPlace] != cur.Annotations[work.AnnotationPlace] ||
+		replica.Busy(old) != replica.Busy(cur) || relabelled(old, cur, atoll.LabelEntry, atoll.LabelAvailable, atoll.LabelRevision, replica.KueueManaged) ||
+		!slices.Equal(old.Finalizers, cur.Finalizers) {
 		k.nudge(share)
 	}
 }
 
-// failed reports whether a change to a pod is one that a repair follows.
+func relabelled(old, cur *corev1.Pod, keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return old.Labels[key] != cur.Labels[key] })
+}
+
+// failed reports whether a change to a pod is one that a repair follows, or that takes its instance out of service.
 func failed(old, cur *corev1.Pod) bool {
 	return old != nil && (cur == nil || replica.Live(old) && !replica.Live(cur) ||
-		replica.Ended(cur) || replica.Restarts(cur) > replica.Restarts(old))
+		old.Labels[atoll.LabelAvailable] != "" && !replica.IsReady(cur) || replica.Ended(cur) || replica.Restarts(cur) > replica.Restarts(old))
 }
 
 // ledgerChanged wakes the keeper, and tells of each recovery that was committed.

@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/pkg/wire"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
@@ -15,13 +16,15 @@ type snapshot struct {
 	// share owns the pod, and book is its Ledger.
 	share *work.Share
 	book  *ledger.Book
+	// layout is that of the pod's replica.
+	layout *revision.Layout
 	// route is the one that bears the name of the pod's holder.
 	route *work.ClaimRoute
 	// obstacle is set if the pod's namespace is not admitted.
 	obstacle *work.Obstacle
 }
 
-// judge returns an error unless a request may reach a pod: a Claim's if that holds it, and a Pool's if nobody does.
+// judge returns an error unless a request may reach a pod: a Claim's if that holds it, and a Pool's if no Claim does.
 func judge(r *wire.Request, s snapshot) error {
 	ref, placed := replica.RefOf(s.pod)
 	switch {
@@ -36,18 +39,21 @@ func judge(r *wire.Request, s snapshot) error {
 	record := s.book.Find(ref.Serial)
 	if r.Claim == "" {
 		// A pod on a page that was lost may be held, though it has no record.
-		if s.share.Spec.Pool.UID != r.UID || s.book.Unrecorded(ref.Serial) || record != nil && record.Holder != nil {
+		if s.share.Spec.Pool.UID != r.UID || s.book.Unrecorded(ref.Serial) || record != nil && record.Holder != nil && !record.Busy() {
 			return wire.Errorf(wire.NotHeld, "the pod %s is held, or is not of Pool %s: a held pod's log is read through its Claim", s.pod.Name, r.Pool)
 		}
 		return nil
 	}
 
 	notHeld := wire.Errorf(wire.NotHeld, "the Claim does not hold the pod %s", s.pod.Name)
-	if record == nil || record.Holder == nil || !record.Holder.Routed || ref.Place >= len(record.Pods) ||
-		s.route == nil || s.route.UID != record.Holder.UID || s.route.Spec.Claim.UID != r.UID {
+	if record == nil || record.Holder == nil || !record.Holder.Routed || s.route == nil || s.route.UID != record.Holder.UID || s.route.Spec.Claim.UID != r.UID {
 		return notHeld
 	}
-	place := record.Pods[ref.Place]
+	at, placed := replica.NewNamer(s.share).PlaceOf(s.layout, record, s.pod)
+	if !placed {
+		return notHeld
+	}
+	place := record.Pods[at]
 	switch {
 	case record.Reservation != nil:
 		return wire.Errorf(wire.Preempted, "the pod %s was %s", s.pod.Name, record.Cause)

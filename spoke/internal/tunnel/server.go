@@ -125,9 +125,10 @@ func (s *Server) reach(ctx context.Context, r *wire.Request, share *work.Share, 
 
 // firstContainer names the first container of a pod's template or, if its revision is no longer stored, of the pod.
 func (s *Server) firstContainer(ctx context.Context, share *work.Share, pod *corev1.Pod) (string, error) {
-	ref, _ := replica.RefOf(pod)
-	if layout := s.member.World(share).Layouts[pod.Labels[atoll.LabelRevision]]; layout != nil && ref.Place < len(layout.Places) {
-		return layout.Places[ref.Place].Template.Spec.Containers[0].Name, nil
+	if w, record := s.member.World(share), s.ledgers.Of(share).Book().RecordOf(pod); record != nil && w.LayoutOf(record) != nil {
+		if place, placed := w.Namer.PlaceOf(w.LayoutOf(record), record, pod); placed {
+			return w.LayoutOf(record).Places[place].Template.Spec.Containers[0].Name, nil
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, control.CallTimeout)
 	defer cancel()
@@ -157,6 +158,7 @@ func (s *Server) snapshot(pod *corev1.Pod) snapshot {
 	}
 	snap.book = s.ledgers.Of(snap.share).Book()
 	if record := snap.book.RecordOf(pod); record != nil && record.Holder != nil {
+		snap.layout = s.member.World(snap.share).LayoutOf(record)
 		snap.route = s.hub.Routes.Get(control.Key{Namespace: s.member.Name, Name: record.Holder.Name})
 	}
 	return snap

@@ -42,6 +42,7 @@ var shareAdvice = map[string]string{
 var conditionAdvice = map[string]string{
 	atoll.ReasonInvalidTemplate:  correctField,
 	atoll.ReasonInvalidPlacement: correctField,
+	atoll.ReasonInvalidSchedule:  correctField,
 	atoll.ReasonNoRoom:           "Add nodes or members, lower the template's requests, or raise a preference's maxReplicas. Try it with atoll plan.",
 	atoll.ReasonNoEligibleMember: "Compare spec.placement with the Members: kubectl get members --show-labels",
 	atoll.ReasonStarting:         "Wait for the pods to be Ready. If they stay unready, look at them on the member: kubectl -n {namespace} get pods -l atoll.dev/pool={pool}",

@@ -21,6 +21,9 @@ type Claim struct {
 	overview.Claim `json:",inline"`
 	ExpiresAt      *metav1.Time `json:"expiresAt,omitempty"`
 	LastLoss       *atoll.Loss  `json:"lastLoss,omitempty"`
+	// Disruption warns of a planned loss, and DisruptionAt is its deadline.
+	Disruption   *metav1.Condition `json:"disruption,omitempty"`
+	DisruptionAt *metav1.Time      `json:"disruptionAt,omitempty"`
 	// Ahead names the Claims on this cluster that wait for the same Pool and are served first.
 	Ahead      []string        `json:"ahead"`
 	Sources    []Source        `json:"sources"`
@@ -46,6 +49,7 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	summary := overview.Build(overview.Objects{Pools: own.Pools, Claims: own.Claims})
 	e := Claim{
 		Claim: overview.ClaimOf(claim), ExpiresAt: claim.Status.ExpiresAt, LastLoss: claim.Status.LastLoss, Notes: objects.Notes,
+		Disruption: meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDisruption), DisruptionAt: claim.Status.DisruptionAt,
 		Ahead: ahead(claim, own.Claims), Sources: []Source{}, PassedOver: []PassedOver{}, Moves: summary.Moves, Teams: summary.Teams,
 	}
 	var shares []atoll.PoolMember
@@ -169,6 +173,9 @@ func (e *Claim) Write(page *term.Page, now time.Time) {
 	}
 	if e.ExpiresAt != nil && !e.Phase.Final() {
 		rows = append(rows, term.Row{"Expires in", term.Age(now, e.ExpiresAt.Time)})
+	}
+	if d := e.Disruption; d != nil {
+		rows = append(rows, term.Row{"Disruption", term.Why(d.Reason, d.Message)})
 	}
 	if e.LastLoss != nil {
 		rows = append(rows, term.Row{"Losses", fmt.Sprintf("%d, the last %s", e.Lost, term.Why(e.LastLoss.Reason, e.LastLoss.Message))})

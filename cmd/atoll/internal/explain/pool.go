@@ -15,13 +15,17 @@ import (
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
 	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/internal/term"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 // Pool explains a Pool. Each of its shares has a Message, which for a share without a Reason gives the rules that apply.
 type Pool struct {
 	overview.Pool `json:",inline"`
 	// Size says how the desired number comes about.
-	Size       string             `json:"size"`
+	Size string `json:"size"`
+	// Schedule names the one that applies now, and Busy counts the claimed replicas that no Claim holds.
+	Schedule   string             `json:"schedule,omitempty"`
+	Busy       int32              `json:"busy,omitempty"`
 	Conditions []metav1.Condition `json:"conditions"`
 	PassedOver []PassedOver       `json:"passedOver"`
 	Claims     []overview.Claim   `json:"waitingClaims"`
@@ -44,6 +48,7 @@ func OfPool(pool *atoll.Pool, objects overview.Objects, namespace labels.Set, ga
 	o := overview.Build(overview.Objects{Pools: []*atoll.Pool{pool}, Claims: objects.OfPoolIn(pool.Namespace, pool.Name).Claims})
 	e := Pool{
 		Pool: o.Pools[0], Size: size(pool), Conditions: pool.Status.Conditions, PassedOver: []PassedOver{}, Moves: o.Moves, Teams: o.Teams,
+		Schedule: pool.Status.ActiveSchedule, Busy: pool.Status.BusyReplicas,
 		Claims: slices.DeleteFunc(o.Claims, func(c overview.Claim) bool { return !c.Waits() }), LastFailure: pool.Status.LastFailure, Notes: objects.Notes,
 	}
 	rules, _ := placement.NewRules(pool)
@@ -74,8 +79,11 @@ func WhyNot(rules *placement.Rules, namespace labels.Set, member *atoll.Member, 
 }
 
 func size(pool *atoll.Pool) string {
-	spec, s := &pool.Spec, &pool.Status
-	if spec.Buffer == nil || spec.MaxReplicas == nil {
+	spec, s := schedule.Apply(&pool.Spec, pool.Status.ActiveSchedule), &pool.Status
+	switch fixed := spec.Buffer == nil || spec.MaxReplicas == nil; {
+	case fixed && spec.Replicas != pool.Spec.Replicas:
+		return fmt.Sprintf("fixed by its schedule at %d", spec.GetReplicas())
+	case fixed:
 		return fmt.Sprintf("fixed by spec.replicas at %d", spec.GetReplicas())
 	}
 	return fmt.Sprintf("%d claimed + %d waited for + a buffer of at least %d, kept between %d and %d",
@@ -111,6 +119,12 @@ func selects(selector *metav1.LabelSelector, member *atoll.Member) bool {
 func (e *Pool) Write(page *term.Page, now time.Time) {
 	page.Section("%s", e.Headline())
 	rows := []term.Row{{"Size", e.Size}}
+	if e.Schedule != "" {
+		rows = append(rows, term.Row{"Schedule", e.Schedule + " is active"})
+	}
+	if e.Busy > 0 {
+		rows = append(rows, term.Row{"Busy", fmt.Sprintf("%d of the claimed replicas, by their own label", e.Busy)})
+	}
 	for _, c := range e.Conditions {
 		if c.Type != atoll.ConditionReconciling && c.Type != atoll.ConditionStalled {
 			rows = append(rows, term.Row{c.Type, fmt.Sprintf("%s for %s. %s", c.Status, term.Age(c.LastTransitionTime.Time, now), term.Why(c.Reason, c.Message))})

@@ -18,6 +18,8 @@ import (
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
 	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/pkg/lineage"
+	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 const (
@@ -75,9 +77,9 @@ func (s *simulation) plan(pool *atoll.Pool) Result {
 	assumed := sets.New[string]()
 	s.gate.Assumed = func(member string) { assumed.Insert(member) }
 	before := s.snapshot(pool)
-	noSurge := placement.DecideCurrent(before).NoSurge
+	first := placement.DecideCurrent(before)
 	result := s.result(before, stored != nil, s.settle(pool))
-	if noSurge && result.Reason == "" {
+	if result.Schedule = first.Status.ActiveSchedule; first.NoSurge && result.Reason == "" {
 		result.Reason, result.Message = atoll.ReasonRolloutStalled, placement.NoSurgeAdvice
 	}
 	result.Assumed = sets.List(assumed)
@@ -109,6 +111,9 @@ func (s *simulation) snapshot(pool *atoll.Pool) placement.Snapshot {
 func (s *simulation) settle(pool *atoll.Pool) atoll.PoolStatus {
 	pool.Spec.Rollout = atoll.Rollout{} // Its pace changes nothing about where replicas end.
 	snapshot := s.snapshot(pool)
+	// The plan is for the schedule that is active now, though the clock goes on.
+	active, _ := snapshot.Compiled.Schedules.At(s.now)
+	pool.Spec, snapshot.Compiled.Schedules = *schedule.Apply(&pool.Spec, active), nil
 	if len(s.without) > 0 {
 		// Claims that lose their member ask for as many replicas again, so the Pool keeps its size.
 		pool.Spec.Replicas, pool.Spec.Buffer = new(placement.Decide(snapshot).Status.DesiredReplicas), nil
@@ -118,7 +123,7 @@ func (s *simulation) settle(pool *atoll.Pool) atoll.PoolStatus {
 		if slices.Contains(s.without, m.Name) {
 			m.Health.Connected, m.Health.Silence = false, forever
 		}
-		if outdated(&snapshot, m) && m.Shard.Status.Obstacle != nil && !lasting(m.Shard.Status.Obstacle) {
+		if outdated(&snapshot, m) != nil && m.Shard.Status.Obstacle != nil && !lasting(m.Shard.Status.Obstacle) {
 			m.Shard.Status.Obstacle = nil // An agent tries a new revision afresh.
 		}
 	}
@@ -148,13 +153,15 @@ func lasting(o *work.Obstacle) bool {
 	return o.Reason == atoll.ReasonNodesNotReady || o.Reason == atoll.ReasonNamespaceNotAdmitted
 }
 
-// outdated reports whether a member's share was ordered with other pods than the Pool now has for it.
-func outdated(snapshot *placement.Snapshot, m *placement.Member) bool {
+// outdated returns the layout that the Pool now has for a member whose share was ordered with another, or else nil.
+func outdated(snapshot *placement.Snapshot, m *placement.Member) *revision.Layout {
 	if m.Shard == nil || snapshot.Compiled.Templates == nil {
-		return false
+		return nil
 	}
-	layout, err := snapshot.Compiled.Templates.For(labels.Set(m.Labels))
-	return err == nil && layout.Revision.Hash != m.Shard.Spec.Revision.Hash
+	if layout, err := snapshot.Compiled.Templates.For(labels.Set(m.Labels)); err == nil && layout.Revision.Hash != m.Shard.Spec.Revision.Hash {
+		return layout
+	}
+	return nil
 }
 
 // apply stores a plan's orders in the snapshot, and has each agent that reports carry its order out.

@@ -20,6 +20,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/manifest"
 	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/schedule"
 )
 
 // Reader turns documents into Pools, and refuses what the hub's API server or the hub itself would.
@@ -146,15 +147,18 @@ func decodingMistake(doc *manifest.Document, err error) *manifest.Mistake {
 	return doc.Mistake("", err.Error())
 }
 
-// hubMistakes finds what the hub would report as InvalidTemplate or InvalidPlacement, and a mount that members would refuse.
+// hubMistakes finds what the hub would report as InvalidTemplate, InvalidSchedule or InvalidPlacement, and a mount that members would refuse.
 func hubMistakes(doc *manifest.Document, spec *atoll.PoolSpec) (mistakes []*manifest.Mistake) {
 	set, err := revision.Compile(spec)
 	if err == nil {
 		err = set.CheckMounts()
 	}
-	if err != nil {
-		path, message, _ := strings.Cut(err.Error(), ": ")
-		mistakes = append(mistakes, doc.Mistake(path, message))
+	_, scheduleErr := schedule.Parse(spec.Schedules)
+	for _, err := range []error{err, scheduleErr} {
+		if err != nil {
+			path, message, _ := strings.Cut(err.Error(), ": ")
+			mistakes = append(mistakes, doc.Mistake(path, message))
+		}
 	}
 	placement, options := field.NewPath("spec", "placement"), metav1validation.LabelSelectorValidationOptions{}
 	faults := metav1validation.ValidateLabelSelector(spec.Placement.MemberSelector, options, placement.Child("memberSelector"))

@@ -22,6 +22,8 @@ type Result struct {
 	Unplaced int32 `json:"unplaced"`
 	// Replaced counts the idle replicas that run other pods than the Pool would now.
 	Replaced int32 `json:"replaced"`
+	// Schedule names the one that is active now, which the plan is for.
+	Schedule string `json:"schedule,omitempty"`
 	// Reason and Message say why the Pool would not be Ready.
 	Reason     string               `json:"reason,omitempty"`
 	Message    string               `json:"message,omitempty"`
@@ -64,7 +66,7 @@ func (s *simulation) result(before placement.Snapshot, exists bool, end atoll.Po
 		if m.Shard != nil {
 			share.Now, share.Claimed = m.Shard.Spec.Placement.Target, int32(m.Shard.Status.Claimed)
 		}
-		if outdated(&before, m) {
+		if wanted := outdated(&before, m); wanted != nil && !placement.InPlace(&m.Shard.Spec.Revision, wanted) {
 			r.Replaced += max(0, min(share.Now, share.Planned)-share.Claimed)
 		}
 		r.Members = append(r.Members, share)
@@ -93,6 +95,9 @@ func (r *Result) Write(page *term.Page) {
 	explain.WritePassedOver(page, r.PassedOver)
 	if len(r.Assumed) > 0 {
 		page.Section("This assumes that Open Cluster Management offers %s to the Pool.", term.Some(r.Assumed))
+	}
+	if r.Schedule != "" {
+		page.Section("This is under its schedule %s, which is active now.", r.Schedule)
 	}
 	if r.Replaced > 0 {
 		page.Section("Its pods change: a rollout would replace %s.", term.Count(r.Replaced, "idle replica"))

@@ -343,7 +343,7 @@ spec:
               conditions:
                 description: Conditions holds Ready, whose reason says why a Claim
                   is not Bound. MetadataApplied and DataDelivered are present while
-                  they are false.
+                  they are false, and Disruption while it is true.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -402,6 +402,11 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              disruptionAt:
+                description: DisruptionAt is when replicas will be taken, if the condition
+                  Disruption has a deadline.
+                format: date-time
+                type: string
               expiresAt:
                 description: ExpiresAt is when ttl runs out.
                 format: date-time

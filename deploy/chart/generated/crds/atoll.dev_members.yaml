@@ -83,6 +83,15 @@ spec:
                 description: Elastic says that the cluster adds nodes for Pending
                   pods, so that it may get more than fits now.
                 type: boolean
+              forceAfter:
+                description: ForceAfter has a drain, or the Member's deletion, act
+                  as Force once it has lasted this long. Left out, it never does.
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration in ms, s, m or h, such as 90s or 24h
+                  rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                    && duration(self) < duration('100000h')
               namespaceSelector:
                 description: NamespaceSelector picks the hub namespaces whose Pools
                   may use this member. Left out, it picks all.
@@ -216,6 +225,11 @@ spec:
                       elsewhere.
                     format: int32
                     type: integer
+                  since:
+                    description: Since is when the hub saw the drain begin. The spec's
+                      forceAfter counts from then.
+                    format: date-time
+                    type: string
                 required:
                 - claimedReplicas
                 - idleReplicas

@@ -380,6 +380,39 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                         && duration(self) < duration('100000h')
                 type: object
+              gang:
+                description: Gang makes each replica a gang for Volcano or Kueue.
+                properties:
+                  queue:
+                    description: Queue names Volcano's Queue or Kueue's LocalQueue.
+                      Left out, Volcano uses its default one.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  scheduler:
+                    description: Scheduler must be installed on the members.
+                    enum:
+                    - Volcano
+                    - Kueue
+                    type: string
+                required:
+                - scheduler
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .queue
+                  message: 'Kueue needs a queue: name a LocalQueue of the Pool''s
+                    namespace on the members'
+                  reason: FieldValueRequired
+                  rule: self.scheduler != 'Kueue' || has(self.queue)
+              keepFinished:
+                description: KeepFinished is how long a pod that has ended stays for
+                  its logs. A member keeps the latest 20. Left out, none stays.
+                maxLength: 40
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration in ms, s, m or h, such as 90s or 24h
+                  rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                    && duration(self) < duration('100000h')
               maxReplicas:
                 description: MaxReplicas caps the size. It is required with a buffer.
                   No bind exceeds it, though a move may run more idle pods for a while.
@@ -694,6 +727,7 @@ spec:
                     instances:
                       default: 1
                       description: Instances is the number of instances in each replica.
+                        A change adds or removes instances in place.
                       format: int32
                       maximum: 512
                       minimum: 1
@@ -821,6 +855,97 @@ spec:
                   message: maxSurge and maxUnavailable must not both be zero
                   rule: '!(has(self.maxUnavailable) && has(self.maxSurge) && string(self.maxUnavailable)
                     in [''0'', ''0%''] && string(self.maxSurge) in [''0'', ''0%''])'
+              schedules:
+                description: Schedules change the size or the buffer by the clock.
+                  The first that is active applies.
+                items:
+                  description: Schedule changes a Pool's size or buffer at some times.
+                    It replaces only the fields that it gives.
+                  properties:
+                    buffer:
+                      description: Buffer is laid over the Pool's.
+                      properties:
+                        max:
+                          description: Max takes the place of the buffer's.
+                          format: int32
+                          maximum: 100000
+                          minimum: 0
+                          type: integer
+                        min:
+                          description: Min takes the place of the buffer's, and raises
+                            a lower max of the Pool's.
+                          format: int32
+                          maximum: 100000
+                          minimum: 0
+                          type: integer
+                        percent:
+                          description: Percent takes the place of the buffer's.
+                          format: int32
+                          maximum: 1000
+                          minimum: 0
+                          type: integer
+                        scaleDownDelay:
+                          description: ScaleDownDelay takes the place of the buffer's.
+                          maxLength: 40
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration in ms, s, m or h, such as
+                              90s or 24h
+                            rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                              && duration(self) < duration('100000h')
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .min
+                        message: must not be above max
+                        rule: '!has(self.max) || !has(self.min) || self.min <= self.max'
+                    duration:
+                      description: Duration is how long the schedule is active after
+                        each start.
+                      maxLength: 40
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration of at least 1s, in ms, s, m or
+                          h, such as 90s or 24h
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4}$')
+                          && duration(self) >= duration('1s') && duration(self) <
+                          duration('100000h')
+                    name:
+                      description: Name is unique in the Pool.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    replicas:
+                      description: Replicas takes the place of the Pool's.
+                      format: int32
+                      maximum: 100000
+                      minimum: 0
+                      type: integer
+                    start:
+                      description: Start is a cron expression of five fields, such
+                        as "0 8 * * 1-5". The hub checks it, and reports a mistake
+                        as InvalidSchedule.
+                      maxLength: 256
+                      type: string
+                    timeZone:
+                      description: TimeZone names the zone of start, such as Europe/Berlin.
+                        Left out, it is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - duration
+                  - name
+                  - start
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set replicas or buffer, or the schedule would change
+                      nothing
+                    rule: has(self.replicas) || has(self.buffer)
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+                x-kubernetes-validations:
+                - message: give each schedule a name of its own
+                  rule: self.all(s, self.exists_one(o, o.name == s.name))
               template:
                 description: Template is the pod template of a single-pod replica.
                   The hub checks it, and reports a mistake as InvalidTemplate.
@@ -852,17 +977,35 @@ spec:
             - fieldPath: .maxReplicas
               message: must be at least replicas
               rule: '!has(self.maxReplicas) || self.maxReplicas >= self.replicas'
+            - fieldPath: .maxReplicas
+              message: a Pool whose schedules have a buffer needs maxReplicas
+              reason: FieldValueRequired
+              rule: '!has(self.schedules) || has(self.maxReplicas) || self.schedules.all(s,
+                !has(s.buffer))'
+            - fieldPath: .maxReplicas
+              message: must be at least the replicas of each schedule
+              rule: '!has(self.schedules) || !has(self.maxReplicas) || self.schedules.all(s,
+                !has(s.replicas) || s.replicas <= self.maxReplicas)'
           status:
             default:
               observedGeneration: 0
             description: Status is what the members report, added up by the hub.
             properties:
+              activeSchedule:
+                description: ActiveSchedule names the schedule that applies now, if
+                  one does.
+                type: string
               availableReplicas:
                 description: AvailableReplicas are Ready and idle.
                 format: int32
                 type: integer
+              busyReplicas:
+                description: BusyReplicas is how many of the claimed ones have a pod
+                  that is labelled busy.
+                format: int32
+                type: integer
               claimedReplicas:
-                description: ClaimedReplicas are held by Claims.
+                description: ClaimedReplicas are held by Claims, or busy.
                 format: int32
                 type: integer
               conditions:

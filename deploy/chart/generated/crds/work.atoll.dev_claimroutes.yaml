@@ -236,6 +236,28 @@ spec:
                 maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic
+              disruption:
+                description: Disruption warns of a planned loss.
+                properties:
+                  at:
+                    description: At is the deadline, if there is one.
+                    format: int64
+                    maximum: 100000000000000
+                    minimum: 0
+                    type: integer
+                  message:
+                    maxLength: 1024
+                    type: string
+                  reason:
+                    enum:
+                    - NodeCordoned
+                    - NodeGoing
+                    - MemberDraining
+                    type: string
+                required:
+                - message
+                - reason
+                type: object
               lastLoss:
                 description: LastLoss explains the latest loss on this route.
                 properties:
@@ -321,6 +343,15 @@ spec:
                   - member
                   - name
                   type: object
+                maxItems: 2000
+                type: array
+                x-kubernetes-list-type: atomic
+              retired:
+                description: Retired names pods that went with an instance which the
+                  Pool's user removed. They are no loss.
+                items:
+                  maxLength: 253
+                  type: string
                 maxItems: 2000
                 type: array
                 x-kubernetes-list-type: atomic

@@ -32,7 +32,7 @@ spec:
 
           Replicas are numbered by serials that never repeat, a replica taking one for each of its pods. A page owns
           PageSerials of them, and lists the replicas whose first serial it owns. A replica whose serial is below Next and
-          that is not listed has been removed, for good.
+          that is not listed has been removed, for good, unless a pod of it became busy before it could be deleted.
         properties:
           apiVersion:
             description: |-

@@ -330,6 +330,10 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              draining:
+                description: Draining says that the member is drained or deleted,
+                  and EvictAt when Evict is to follow, if it is.
+                type: boolean
               elastic:
                 description: Elastic says that the member adds nodes, so that unschedulable
                   pods are given longer.
@@ -337,6 +341,11 @@ spec:
               evict:
                 description: Evict treats claimed replicas as lost, for a forced drain.
                 type: boolean
+              evictAt:
+                description: Millis is a time in milliseconds since the Unix epoch.
+                  Zero means unset.
+                format: int64
+                type: integer
               exhausted:
                 description: Exhausted says that the fleet has nothing more to give
                   this member, which allows preemption.
@@ -402,6 +411,9 @@ spec:
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                         && duration(self) < duration('100000h')
                 type: object
+              keepFinished:
+                description: KeepFinished is the Pool's.
+                type: string
               limit:
                 description: Limit is the most replicas that this share could grow
                   to. A Claim for more is Unsatisfiable.
@@ -459,6 +471,30 @@ spec:
                     dataPath:
                       description: DataPath is the Pool's claimData.mountPath.
                       type: string
+                    gang:
+                      description: Gang is the Pool's.
+                      properties:
+                        queue:
+                          description: Queue names Volcano's Queue or Kueue's LocalQueue.
+                            Left out, Volcano uses its default one.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        scheduler:
+                          description: Scheduler must be installed on the members.
+                          enum:
+                          - Volcano
+                          - Kueue
+                          type: string
+                      required:
+                      - scheduler
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .queue
+                        message: 'Kueue needs a queue: name a LocalQueue of the Pool''s
+                          namespace on the members'
+                        reason: FieldValueRequired
+                        rule: self.scheduler != 'Kueue' || has(self.queue)
                     grouped:
                       description: Grouped is set for a Pool with roles. A single
                         template is stored as one role.
@@ -474,7 +510,7 @@ spec:
                           instances:
                             default: 1
                             description: Instances is the number of instances in each
-                              replica.
+                              replica. A change adds or removes instances in place.
                             format: int32
                             maximum: 512
                             minimum: 1
@@ -621,6 +657,30 @@ spec:
                   dataPath:
                     description: DataPath is the Pool's claimData.mountPath.
                     type: string
+                  gang:
+                    description: Gang is the Pool's.
+                    properties:
+                      queue:
+                        description: Queue names Volcano's Queue or Kueue's LocalQueue.
+                          Left out, Volcano uses its default one.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                      scheduler:
+                        description: Scheduler must be installed on the members.
+                        enum:
+                        - Volcano
+                        - Kueue
+                        type: string
+                    required:
+                    - scheduler
+                    type: object
+                    x-kubernetes-validations:
+                    - fieldPath: .queue
+                      message: 'Kueue needs a queue: name a LocalQueue of the Pool''s
+                        namespace on the members'
+                      reason: FieldValueRequired
+                      rule: self.scheduler != 'Kueue' || has(self.queue)
                   grouped:
                     description: Grouped is set for a Pool with roles. A single template
                       is stored as one role.
@@ -636,7 +696,7 @@ spec:
                         instances:
                           default: 1
                           description: Instances is the number of instances in each
-                            replica.
+                            replica. A change adds or removes instances in place.
                           format: int32
                           maximum: 512
                           minimum: 1

@@ -56,3 +56,10 @@ rules:
   - list
   - update
   - watch
+- apiGroups:
+  - scheduling.volcano.sh
+  resources:
+  - podgroups
+  verbs:
+  - create
+  - patch

@@ -88,9 +88,9 @@ func (c *Checker) count(s *share, g *group) {
 		return
 	}
 	labels := g.pods[0].Labels
-	claimed := labels[atoll.LabelClaimUID] != ""
+	claimed := labels[atoll.LabelClaimUID] != "" || slices.ContainsFunc(g.pods, atWork)
 	g.ready = !slices.ContainsFunc(c.rolesOf(g.pods[0]), func(role atoll.Role) bool {
-		return readyInstances(s.member, g.pods, role) < role.GetMinAvailable()
+		return readyInstances(s.member, g.pods, role) < c.needed(g.pods[0], role)
 	})
 	s.replicas++
 	if claimed {
@@ -108,17 +108,20 @@ func (c *Checker) count(s *share, g *group) {
 	}
 }
 
-// rolesOf returns the roles of the revision that a pod was built from.
+// rolesOf returns the roles of the revision that a pod was built from, or that its group has been resized to.
 func (c *Checker) rolesOf(pod *corev1.Pod) []atoll.Role {
-	return c.revisions[pod.Labels[atoll.LabelPool]+"/"+pod.Labels[atoll.LabelRevision]]
+	hash := pod.Labels[atoll.LabelRevision]
+	if s := c.serials[serialOf(pod)]; s.record.Fresh > 0 {
+		hash = s.record.Revision
+	}
+	return c.revisions[pod.Labels[atoll.LabelPool]+"/"+hash]
 }
 
 func readyInstances(m *cluster.Cluster, pods []*corev1.Pod, role atoll.Role) (ready int32) {
 	serving := map[string]int32{}
 	for _, pod := range pods {
 		if pod.Labels[atoll.LabelRole] == string(role.Name) && (m.Serving(pod) || pod.Status.Phase == corev1.PodSucceeded) {
-			instance := pod.Spec.Hostname[:strings.LastIndex(pod.Spec.Hostname, "-")+1]
-			if serving[instance]++; serving[instance] == 1+role.Workers {
+			if serving[instanceOf(pod)]++; serving[instanceOf(pod)] == 1+role.Workers {
 				ready++
 			}
 		}

@@ -27,8 +27,11 @@ type serial struct {
 	// pool and shard are the UIDs of its share's Pool and PoolShard. replica is nil until a pod has been made for it.
 	pool, shard types.UID
 	replica     *replica
-	// cleaned is when it was last released for reuse.
-	cleaned time.Time
+	// cleaned is when it was last released for reuse, and occupied when it was last recorded as busy.
+	cleaned, occupied time.Time
+	// record is the last that was stored, and recorded holds every pod that one has had.
+	record   work.Replica
+	recorded []types.UID
 }
 
 // outlived reports whether a replica was released too late to be reused: the hub ended its share, and took it to be claimed.
@@ -71,6 +74,7 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 			s.holder = "" // A former leader has planned a new replica under its serial.
 		case gone:
 			s.removed = true
+		case r.Busy():
 		case r.State == work.Cleaning && share.Spec.Recycle == atoll.RecycleReuse:
 			s.holder = ""
 		case r.Holder != nil && cmp.Or(s.holder, r.Holder.UID) == r.Holder.UID:
@@ -85,13 +89,29 @@ func (c *Checker) onPage(m *cluster.Cluster, page *work.Ledger, change apiserver
 
 // onState follows a record from one state to the next.
 func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
-	was := s.state
-	if was != work.Cleaning && record.State == work.Cleaning {
+	was, occupied := s.state, record.State == work.Held && record.Busy() && (!s.record.Busy() || s.state != work.Held)
+	if s.replica != nil && !s.removed && s.record.Revision != "" && s.record.Revision != record.Revision {
+		if err := c.onResize(in, s, record); err != nil {
+			return err
+		}
+	}
+	for _, pod := range record.Pods {
+		if !slices.Contains(s.recorded, pod.UID) {
+			s.recorded = append(s.recorded, pod.UID)
+		}
+	}
+	if s.record = *record; was != work.Cleaning && record.State == work.Cleaning {
 		s.cleaned = c.now()
 	}
 	switch s.state = record.State; {
+	case occupied:
+		return c.onOccupied(s, was)
+	case was != work.Held && s.state == work.Lost && record.Busy():
+		s.holder = ""
+		c.spend(s.replica)
+		return c.checkTaking(s.replica, record)
 	case was != work.Held && s.state == work.Held:
-		s.replica.boundPods = record.Pods
+		s.replica.boundPods = c.placesOf(in.Spec.Pool.Name, record)
 		return c.checkBind(in, s.replica, c.holders[record.Holder.UID], was == work.Released)
 	case was != work.Held || s.state == work.Held:
 		return nil

@@ -111,11 +111,25 @@ func (c *Checker) checkLimit(obj *atoll.Pool, bound *replica) error {
 	counted := slices.DeleteFunc(c.sharesOf(obj), func(s *share) bool {
 		return !obj.Spec.Failover.Disabled && c.wasSilent(s.member.Name, p.spec.Failover.GetMemberGracePeriod())
 	})
-	switch n, limit := held(counted...), c.limitInForce(obj); {
+	switch n, limit := held(counted...)-c.unknownBusy(counted, bound), c.limitInForce(obj); {
 	case n > limit && slices.ContainsFunc(counted, func(s *share) bool { return s.member.Name == bound.id.member }):
 		return Violated(SizeIsALimit, "binding %v left Pool %s with %d claimed replicas, and its limit is %d", bound.id, obj.Name, n, limit)
 	case n == limit:
 		c.Reached(BindAtLimit)
 	}
 	return nil
+}
+
+// unknownBusy counts the busy replicas that a bind may not have known of. A pod asks nobody before it takes a job, so only its own
+// member's binds can be held to allow for it, once they have heard.
+func (c *Checker) unknownBusy(shares []*share, bound *replica) (n int) {
+	for _, s := range shares {
+		for _, r := range records(s) {
+			history := c.serials[serialID{s.UID, r.Serial}]
+			if r.State == work.Held && r.Busy() && (s.member.Name != bound.id.member || !history.record.Busy() || c.unheard(history.occupied)) {
+				n++
+			}
+		}
+	}
+	return n
 }

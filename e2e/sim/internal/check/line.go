@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -63,9 +64,15 @@ func (c *Checker) checkBind(s *share, r *replica, holder *claim, takenBack bool)
 	if err := c.onBind(r, holder); err != nil {
 		return err
 	}
-	obj := apiserver.Get[*atoll.Pool](c.Hub, s.Spec.Pool.Namespace, s.Spec.Pool.Name)
+	if !r.jobAt.IsZero() && !c.unheard(r.jobAt) && slices.ContainsFunc(s.member.Pods(), func(pod *corev1.Pod) bool { return r.owns(pod) && atWork(pod) }) {
+		return Violated(OneHolder, "%v went to %v, though it is busy", r.id, holder)
+	}
+	obj := c.asScheduled(apiserver.Get[*atoll.Pool](c.Hub, s.Spec.Pool.Namespace, s.Spec.Pool.Name))
 	if obj == nil || obj.UID != s.Spec.Pool.UID || c.shardOf(s) == nil {
 		return nil // An orphan belongs to no Pool.
+	}
+	if obj.Status.ActiveSchedule != "" {
+		c.Reached(ScheduledBind)
 	}
 	if err := c.checkLimit(obj, r); err != nil || takenBack {
 		return err

@@ -14,6 +14,11 @@ import (
 func (c *Checker) checkTaking(r *replica, record *work.Replica) error {
 	holder := c.holders[record.Holder.UID]
 	switch {
+	case record.Busy():
+		if r.jobLost = c.fatal(r) || c.believed(c.members[r.id.member].forced); !r.jobLost {
+			return Violated(ClaimedStay, "%v was ended while it was busy, though nothing had harmed it: %s", r.id, record.Cause)
+		}
+		return nil
 	case blamesDeadlock(record.Cause):
 		if !c.mayYield(holder) {
 			return Violated(ClaimedStay, "%v was taken from %v to end a deadlock, though it is whole or no earlier Claim is short", r.id, holder)
@@ -44,10 +49,15 @@ func (c *Checker) checkEviction(r *replica, victim *claim, reservation *work.Res
 }
 
 // checkRemoval checks that Atoll may delete a pod. A holder loses nothing with a pod that it is not shown, if the
-// replica is harmed or the pod was replaced before the bind.
+// replica is harmed, the pod was replaced before the bind, or a resized group never had it in its record.
 func (c *Checker) checkRemoval(m *cluster.Cluster, pod *corev1.Pod) error {
 	r := c.replicas[idOf(m, pod)]
-	if !r.shown || c.mayLose(r.user, r) || (c.believed(r.harm) || r.replacedWhileIdle(pod)) && !r.user.showsPod(pod.Name) {
+	if err := c.checkInterruption(m, r, pod); err != nil {
+		return err
+	}
+	s := c.serials[serialOf(pod)]
+	unrecorded := s.record.Fresh > 0 && c.superseded(s, pod) && !slices.Contains(s.recorded, pod.UID)
+	if !r.shown || slices.Contains(r.retired, pod.Name) || c.mayLose(r.user, r) || (c.believed(r.harm) || r.replacedWhileIdle(pod) || unrecorded) && !r.user.showsPod(pod.Name) {
 		return nil
 	}
 	return Violated(ClaimedStay, "%s: pod %s was deleted while %v showed it and nothing had harmed it", m.Name, pod.Name, r.user)
@@ -71,7 +81,7 @@ func (c *Checker) checkLosses(cl *claim, next *atoll.Claim) error {
 	for _, r := range before.Replicas {
 		i := slices.IndexFunc(after.Replicas, func(kept atoll.BoundReplica) bool { return kept.Name == r.Name })
 		if slices.Contains(after.Completed, r.Name) || i >= 0 && !slices.ContainsFunc(r.Pods, func(pod atoll.BoundPod) bool {
-			return !slices.Contains(after.Replicas[i].Pods, pod)
+			return !slices.Contains(after.Replicas[i].Pods, pod) && !slices.Contains(c.replicas[cl.id(r)].retired, pod.Name)
 		}) {
 			continue
 		}

@@ -43,23 +43,27 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 	if p.everSelected == nil {
 		p.everSelected = map[string]bool{}
 	}
-	was, is := &p.spec, &obj.Spec
 	if change.Removed || obj.DeletionTimestamp != nil {
 		p.floor = nil
 	}
-	if change.Old != nil && change.Old.GetGeneration() == obj.Generation {
-		return
+	if change.Old == nil || change.Old.GetGeneration() != obj.Generation {
+		c.onSpec(c.asScheduled(obj), change.Old == nil)
 	}
+}
+
+func (c *Checker) onSpec(obj *atoll.Pool, first bool) {
+	p := c.pools[poolID{obj.Namespace, obj.Name}]
+	was, is := &p.spec, &obj.Spec
 	if p.floor != nil && rollsOut(was, is) {
 		p.floor.allowRollout(is)
 	}
-	if p.floor != nil && (is.GetReplicas() != was.GetReplicas() || limitOf(is) != limitOf(was) || p.floor.rolling) {
+	if p.floor != nil && (is.GetReplicas() != was.GetReplicas() || limitOf(is) != limitOf(was) || !equality.Semantic.DeepEqual(is.Buffer, was.Buffer) || p.floor.rolling) {
 		p.floor.resize(is)
 	}
-	if change.Old != nil && limitOf(is) < limitOf(was) {
+	if !first && limitOf(is) < limitOf(was) {
 		c.formerLimits[obj.UID] = append(c.formerLimits[obj.UID], &formerLimit{limit: limitOf(was), generation: obj.Generation, lowered: c.now()})
 	}
-	if change.Old != nil {
+	if !first {
 		p.former = append(p.former, formerSpec{p.spec, c.now()})
 	}
 	p.spec, c.rearranged = obj.Spec, c.now()
@@ -82,6 +86,6 @@ func (c *Checker) survey() {
 }
 
 func rollsOut(was, is *atoll.PoolSpec) bool {
-	return !equality.Semantic.DeepEqual(was.Template, is.Template) || !equality.Semantic.DeepEqual(was.Roles, is.Roles) ||
+	return !equality.Semantic.DeepEqual(was.Template, is.Template) || !sameButInstances(was.Roles, is.Roles) ||
 		!equality.Semantic.DeepEqual(was.Overrides, is.Overrides) || was.Rollout.Paused != is.Rollout.Paused
 }

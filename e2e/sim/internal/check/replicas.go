@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,8 +35,12 @@ type replica struct {
 	shown bool
 	// holder is the last Claim that the Ledger bound it to, and givenTo the one whose data it has had.
 	holder, givenTo *claim
-	// boundPods are the pods of its record when it was last bound.
-	boundPods []work.Pod
+	// boundPods are the pods of its record when it was last bound, by hostname, and retired names those that resizes have removed.
+	boundPods map[string]work.Pod
+	retired   []string
+	// jobAt is when a pod of it last took a job or ended one. jobLost is set once the Ledger has had a cause to end that.
+	jobAt   time.Time
+	jobLost bool
 }
 
 func idOf(m *cluster.Cluster, pod *corev1.Pod) replicaID {
@@ -53,10 +56,7 @@ func serialOf(pod *corev1.Pod) serialID {
 
 // replacedWhileIdle reports whether the Ledger had put another pod in this one's place before its replica was bound.
 func (r *replica) replacedWhileIdle(pod *corev1.Pod) bool {
-	var serial, place int
-	var attempt int32
-	_, err := fmt.Sscanf(pod.Annotations[work.AnnotationPlace], "%d.%d.%d", &serial, &place, &attempt)
-	return err == nil && place < len(r.boundPods) && attempt < r.boundPods[place].Attempt
+	return attemptOf(pod) < r.boundPods[pod.Spec.Hostname].Attempt
 }
 
 func restarts(pod *corev1.Pod) int32 {
@@ -72,6 +72,11 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 	if pod.Status.Phase == corev1.PodSucceeded && pod.DeletionTimestamp == nil && !change.Removed && !cluster.Disrupted(pod) {
 		c.succeeded[pod.UID] = pod
 	}
+	if old != nil {
+		if err := c.onJob(r, old, pod); err != nil {
+			return err
+		}
+	}
 	switch {
 	case old == nil:
 		r.id, r.pool = idOf(m, pod), poolID{pod.Namespace, pod.Labels[atoll.LabelPool]}
@@ -86,7 +91,7 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 			c.harm(r, 0)
 			return nil
 		}
-		if err := c.checkRemoval(m, old); err != nil {
+		if err := c.checkRemoval(m, old); err != nil || slices.Contains(r.retired, pod.Name) {
 			return err
 		}
 		return c.checkFloor(m, r, old)

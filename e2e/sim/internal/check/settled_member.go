@@ -92,7 +92,7 @@ func (c *Checker) checkShare(s *share) error {
 			continue
 		}
 		holders++
-		if (shard != nil || !r.Holder.Routed) && !c.holderLives(s, r.Holder) {
+		if !r.Busy() && (shard != nil || !r.Holder.Routed) && !c.holderLives(s, r.Holder) {
 			return Violated(NothingLeaks, "%s: replica %d of %s is %s for %s, which has ended", m.Name, r.Serial, s.Name, r.State, r.Holder.Name)
 		}
 	}
@@ -103,7 +103,7 @@ func (c *Checker) checkShare(s *share) error {
 		return Violated(NothingLeaks, "%s: Share %s has %d replicas, and should have at most %d", m.Name, s.Name, s.replicas, limit)
 	}
 	for _, g := range s.groups {
-		if err := c.checkGroup(s, g, shard != nil); err != nil {
+		if err := errors.Join(c.checkGroup(s, g, shard != nil), c.checkBusy(m, g), c.checkInstances(s, g)); err != nil {
 			return err
 		}
 	}
@@ -147,7 +147,7 @@ func (c *Checker) checkGroup(s *share, g *group, known bool) error {
 // bereaved returns the together Claim that holds a replica and waits to be shown it, since another of its bind was lost.
 func (c *Checker) bereaved(s *share, r *replica) *claim {
 	for _, record := range records(s) {
-		if record.State != work.Held || c.serials[serialID{s.UID, record.Serial}].replica != r {
+		if record.State != work.Held || record.Busy() || c.serials[serialID{s.UID, record.Serial}].replica != r {
 			continue
 		}
 		if cl := c.holders[record.Holder.UID]; cl.Spec.Together && cl.short.open && !cl.barred() && !cl.robbed.IsZero() {

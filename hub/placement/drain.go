@@ -1,0 +1,35 @@
+package placement
+
+import (
+	"time"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
+)
+
+func draining(m *atoll.Member) bool {
+	return m.DeletionTimestamp != nil || m.Spec.Drain == atoll.DrainIdle || m.Spec.Drain == atoll.DrainForce
+}
+
+// ForcedAt returns when a member's forceAfter runs out, or zero.
+func ForcedAt(m *atoll.Member) time.Time {
+	if m.Spec.ForceAfter == nil || !draining(m) || m.Status.Drain == nil || m.Status.Drain.Since.IsZero() {
+		return time.Time{}
+	}
+	return m.Status.Drain.Since.Add(m.Spec.ForceAfter.Duration)
+}
+
+// timeDrain notes whether a member's drain is forced by now.
+func (p *planner) timeDrain(c *candidate) {
+	at := ForcedAt(c.Member.Member)
+	c.forced = c.Spec.Drain == atoll.DrainForce || !at.IsZero() && control.Due(at, p.Now, &p.WakeAt)
+}
+
+// orderDrain tells a member of its drain.
+func (c *candidate) orderDrain(order *work.Order) {
+	order.Draining, order.Evict, order.EvictAt = draining(c.Member.Member), c.forced, 0
+	if at := ForcedAt(c.Member.Member); !at.IsZero() {
+		order.EvictAt = work.MillisOf(at)
+	}
+}
