@@ -39,6 +39,7 @@ func TestUpgradeReplacesNoPodAndServesClaimsThroughout(t *testing.T) {
 	first, drained, last := e.Members[0], e.Members[1], e.Members[2]
 	lanes := []lane{newLane(e, "forth", first, last), newLane(e, "back", last, first)}
 	work := startWork(e, drained, first, last)
+	resize := holdGroup(e, last)
 
 	for i, c := range e.Clusters() {
 		stage(e, "upgrade "+c.Name, func(e *h.Checked) {
@@ -54,6 +55,7 @@ func TestUpgradeReplacesNoPodAndServesClaimsThroughout(t *testing.T) {
 		})
 	}
 	stage(e, "finish the rollout and the drain", work.finish)
+	stage(e, "add an instance in place", resize)
 }
 
 // stage runs a subtest, and ends the test if that fails.
