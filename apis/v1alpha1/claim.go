@@ -43,7 +43,6 @@ type ClaimList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.idleTimeout) || has(oldSelf.idleTimeout) && duration(self.idleTimeout) == duration(oldSelf.idleTimeout)",message="can only be removed: create a new Claim",fieldPath=.idleTimeout
 // +kubebuilder:validation:XValidation:rule="has(self.podMetadata) == has(oldSelf.podMetadata) && (!has(self.podMetadata) || self.podMetadata == oldSelf.podMetadata)",message="cannot change: create a new Claim",fieldPath=.podMetadata
 // +kubebuilder:validation:XValidation:rule="has(self.memberSelector) == has(oldSelf.memberSelector) && (!has(self.memberSelector) || self.memberSelector == oldSelf.memberSelector)",message="cannot change: create a new Claim",fieldPath=.memberSelector
-// +kubebuilder:validation:XValidation:rule="has(self.poolNamespace) == has(oldSelf.poolNamespace) && (!has(self.poolNamespace) || self.poolNamespace == oldSelf.poolNamespace)",message="cannot change: create a new Claim",fieldPath=.poolNamespace
 type ClaimSpec struct {
 	// Pool names a Pool. It need not exist yet.
 	// +kubebuilder:validation:MaxLength=63
@@ -53,7 +52,9 @@ type ClaimSpec struct {
 
 	// PoolNamespace is the Pool's namespace. Left out, it is the Claim's own. Only a Claim on the hub may name another.
 	// +kubebuilder:validation:MaxLength=63
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$`
+	// +kubebuilder:default=""
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="cannot change: create a new Claim"
 	// +optional
 	PoolNamespace string `json:"poolNamespace,omitempty"`
 	// Replicas is how many to hold. Their pods may number at most 2,000.

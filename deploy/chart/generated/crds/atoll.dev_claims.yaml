@@ -232,11 +232,15 @@ spec:
                 - message: 'cannot change: create a new Claim'
                   rule: self == oldSelf
               poolNamespace:
+                default: ""
                 description: PoolNamespace is the Pool's namespace. Left out, it is
                   the Claim's own. Only a Claim on the hub may name another.
                 maxLength: 63
-                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?)?$
                 type: string
+                x-kubernetes-validations:
+                - message: 'cannot change: create a new Claim'
+                  rule: self == oldSelf
               preemptionPolicy:
                 default: Never
                 description: PreemptionPolicy PreemptLowerPriority takes replicas
@@ -314,10 +318,6 @@ spec:
               message: 'cannot change: create a new Claim'
               rule: has(self.memberSelector) == has(oldSelf.memberSelector) && (!has(self.memberSelector)
                 || self.memberSelector == oldSelf.memberSelector)
-            - fieldPath: .poolNamespace
-              message: 'cannot change: create a new Claim'
-              rule: has(self.poolNamespace) == has(oldSelf.poolNamespace) && (!has(self.poolNamespace)
-                || self.poolNamespace == oldSelf.poolNamespace)
           status:
             description: Status is what the Claim holds.
             properties:
