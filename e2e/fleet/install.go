@@ -81,7 +81,7 @@ func (f *Fleet) applyManifests(ctx context.Context, cluster string) error {
 
 // deliveryFlags returns the flag that turns delivery on, if a cluster is to have it. Its atoll may be of a release without.
 func (f *Fleet) deliveryFlags(ctx context.Context, cluster string) []string {
-	if f.state.Options.NoDelivery {
+	if f.state.Options.NoDelivery || f.state.Options.Bare {
 		return nil
 	}
 	if _, err := f.Atoll(ctx, cluster, "install", "--delivery", "--help"); err != nil {

@@ -35,7 +35,7 @@ type Options struct {
 	APIServerOnly bool
 	// Gateway runs two replicas of the gateway, and has the agents serve it.
 	Gateway bool
-	// NoDelivery leaves delivery off. It is also off on a cluster whose atoll has none.
+	// NoDelivery leaves delivery off. It is also off in a Bare fleet, whose user installs the rights, and on a cluster whose atoll has none.
 	NoDelivery bool
 	// RunCommands makes exec, logs and ports work. Whoever may exec in a pod then runs programs on this machine as the
 	// fleet's user, starting in the folder pods/CLUSTER/NAMESPACE/POD. A pod's ports are those of 127.0.0.1, and a
