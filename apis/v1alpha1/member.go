@@ -100,6 +100,9 @@ type MemberStatus struct {
 	// Drain counts what is left on the member while it is drained or deleted.
 	// +optional
 	Drain *DrainProgress `json:"drain,omitempty"`
+	// DrainingSince is when the hub saw the drain begin. The spec's forceAfter counts from then.
+	// +optional
+	DrainingSince *metav1.Time `json:"drainingSince,omitempty"`
 	// Orphans are shares on the member that this hub does not know. They serve until they are deleted by hand.
 	// +listType=atomic
 	// +optional
@@ -125,9 +128,6 @@ type DrainProgress struct {
 	IdleReplicas int32 `json:"idleReplicas"`
 	// ClaimedReplicas leave when their Claims end, or at once under Force.
 	ClaimedReplicas int32 `json:"claimedReplicas"`
-	// Since is when the hub saw the drain begin. The spec's forceAfter counts from then.
-	// +optional
-	Since metav1.Time `json:"since,omitzero"`
 }
 
 // Orphan is a share that the hub does not know, as after the hub was restored or replaced.

@@ -14,10 +14,10 @@ func draining(m *atoll.Member) bool {
 
 // ForcedAt returns when a member's forceAfter runs out, or zero.
 func ForcedAt(m *atoll.Member) time.Time {
-	if m.Spec.ForceAfter == nil || !draining(m) || m.Status.Drain == nil || m.Status.Drain.Since.IsZero() {
+	if m.Spec.ForceAfter == nil || !draining(m) || m.Status.DrainingSince == nil {
 		return time.Time{}
 	}
-	return m.Status.Drain.Since.Add(m.Spec.ForceAfter.Duration)
+	return m.Status.DrainingSince.Add(m.Spec.ForceAfter.Duration)
 }
 
 // timeDrain notes whether a member's drain is forced by now.

@@ -1,6 +1,7 @@
 package members
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -85,6 +86,10 @@ func (f facts) status() atoll.MemberStatus {
 		set(atoll.ConditionDrained, metav1.ConditionFalse, atoll.ReasonDraining,
 			fmt.Sprintf("%d idle replicas wait for replacements on other members, and %d claimed ones for their Claims", s.Drain.IdleReplicas, s.Drain.ClaimedReplicas))
 	}
+	if s.Drain != nil {
+		// The time is stored in whole seconds, and a drain must not be forced early.
+		s.DrainingSince = cmp.Or(f.member.Status.DrainingSince, &metav1.Time{Time: f.now.Truncate(time.Second).Add(time.Second)})
+	}
 	return s
 }
 
@@ -105,9 +110,5 @@ func (f facts) drain() (*atoll.DrainProgress, bool) {
 		left.ClaimedReplicas += int32(shard.Status.Claimed)
 		left.IdleReplicas += max(0, replicas-int32(shard.Status.Claimed))
 	}
-	// The time is stored in whole seconds, and a drain must not be forced early.
-	if left.Since = metav1.NewTime(f.now.Truncate(time.Second).Add(time.Second)); f.member.Status.Drain != nil && !f.member.Status.Drain.Since.IsZero() {
-		left.Since = f.member.Status.Drain.Since
-	}
-	return left, left.IdleReplicas+left.ClaimedReplicas == 0
+	return left, *left == atoll.DrainProgress{}
 }

@@ -225,15 +225,15 @@ spec:
                       elsewhere.
                     format: int32
                     type: integer
-                  since:
-                    description: Since is when the hub saw the drain begin. The spec's
-                      forceAfter counts from then.
-                    format: date-time
-                    type: string
                 required:
                 - claimedReplicas
                 - idleReplicas
                 type: object
+              drainingSince:
+                description: DrainingSince is when the hub saw the drain begin. The
+                  spec's forceAfter counts from then.
+                format: date-time
+                type: string
               nodes:
                 description: Nodes is the number of nodes last reported, without those
                   that have never been Ready.
