@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 
@@ -28,7 +27,10 @@ func addGang(pod *corev1.Pod, layout *revision.Layout, replica string) {
 	switch gang := layout.Revision.Gang; gang.GetScheduler() {
 	case atoll.GangVolcano:
 		pod.Annotations["scheduling.k8s.io/group-name"] = replica
-		pod.Spec.SchedulerName = cmp.Or(pod.Spec.SchedulerName, volcano)
+		// Volcano can be given another name, but the default scheduler would ignore the gang.
+		if name := pod.Spec.SchedulerName; name == "" || name == corev1.DefaultSchedulerName {
+			pod.Spec.SchedulerName = volcano
+		}
 	case atoll.GangKueue:
 		pod.Labels[KueueQueue], pod.Labels[kueue+"pod-group-name"] = gang.Queue, replica
 		pod.Annotations[kueue+"pod-group-total-count"], pod.Annotations[kueue+"pod-group-serving"] = strconv.Itoa(len(layout.Places)), "true"
