@@ -44,7 +44,7 @@ func TestTheGuideToSandboxesForSeveralTeams(t *testing.T) {
 	platform, team := e.Guest("platform", nil), e.Guest("team", nil)
 	t.Cleanup(func() { e.Must(e.Hub.DeleteAllOf(e.Ctx, &atoll.Pool{}, client.InNamespace(platform.Namespace))) })
 	for _, block := range yamlBlock.FindAllStringSubmatch(readManual(e, "docs/sandboxes.md"), -1) {
-		applyManifests(e, block[1], "platform", platform.Namespace, "team-a", team.Namespace)
+		applyManifests(e, block[1], "platform", platform.Namespace, "robotics", team.Namespace)
 	}
 	runCommand(platform, e.Hub, "kubectl apply -n $NS -f ../../deploy/examples/sandboxes.yaml", 0)
 

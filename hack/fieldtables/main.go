@@ -138,7 +138,7 @@ func defaultValue(s schema, required bool) string {
 	switch {
 	case required:
 		return "required"
-	case s.Default == nil || s.Type == "object":
+	case s.Default == nil || s.Type == "object" || string(s.Default.Raw) == `""`:
 		return ""
 	}
 	return code(*s.Default)
