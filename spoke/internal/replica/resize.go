@@ -19,6 +19,23 @@ func (w *World) LayoutOf(r *work.Replica) *revision.Layout {
 	return nil
 }
 
+// madeFor reports whether a pod may be of a replica's revision. A resize relabels a group's pods one by one, so their labels
+// may differ from each other and from the record, and a record that was rebuilt from them does not say that it was resized.
+func (w *World) madeFor(r *work.Replica, pod *corev1.Pod) bool {
+	hash, layout := pod.Labels[atoll.LabelRevision], w.Layouts[r.Revision]
+	return hash == r.Revision || r.Fresh > 0 || layout != nil && layout.Resizes(w.Layouts[hash])
+}
+
+// RevisionOf returns the revision of a replica that has no record. If its pods show that a resize has begun, that is the new one.
+func (w *World) RevisionOf(pods []*corev1.Pod) string {
+	first, current := pods[0].Labels[atoll.LabelRevision], w.Current()
+	relabelled := func(pod *corev1.Pod) bool { return pod.Labels[atoll.LabelRevision] == current.Revision.Hash }
+	if current != nil && current.Resizes(w.Layouts[first]) && slices.ContainsFunc(pods, relabelled) {
+		return current.Revision.Hash
+	}
+	return first
+}
+
 // PlaceOf returns a pod's place in a replica, if that has one for it. The layout is the replica's, or nil. A pod of a group
 // is found by its name, since the place in its Ref is that of before any resize.
 func (n Namer) PlaceOf(layout *revision.Layout, r *work.Replica, pod *corev1.Pod) (int, bool) {

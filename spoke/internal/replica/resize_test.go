@@ -50,3 +50,21 @@ func TestAnInstanceThatIsRemovedAndAddedAgainHasNewPods(t *testing.T) {
 		t.Errorf("its place has %+v", v.Pods[2])
 	}
 }
+
+func TestARecordThatIsRebuiltInTheMiddleOfAResizeLosesNoPod(t *testing.T) {
+	for _, relabelled := range []int{0, 1} {
+		s := rt.New(rt.Group(), 1)
+		r := resized(s, s.Add(1), 3)
+		s.Share.Spec.Revision, s.Pods[0][relabelled].Labels[atoll.LabelRevision] = s.Layouts[r.Revision].Revision, r.Revision
+
+		rebuilt := &work.Replica{Revision: s.RevisionOf(s.Pods[0]), Pods: make([]work.Pod, len(r.Pods))}
+		if rebuilt.Revision != r.Revision {
+			t.Errorf("with pod %d relabelled, its revision is %s, want %s", relabelled, rebuilt.Revision, r.Revision)
+		}
+		for place, pod := range s.View(rebuilt).Pods {
+			if pod.State == replica.Lost {
+				t.Errorf("with pod %d relabelled, the pod at place %d is lost", relabelled, place)
+			}
+		}
+	}
+}

@@ -113,7 +113,7 @@ func (w *World) View(record *work.Replica) View {
 		if pod.Fate = Classify(evidence, w.Now); pod.State == Finished && !record.Pods[i].Finished {
 			pod.Fate = cmp.Or(w.Overruled[pod.Object.UID], pod.Fate)
 		}
-		if pod.Object != nil && record.Pods[i].UID == "" && record.Fresh == 0 && pod.Object.Labels[atoll.LabelRevision] != record.Revision {
+		if pod.Object != nil && record.Pods[i].UID == "" && !w.madeFor(record, pod.Object) {
 			// The pod was made for a plan that never reached the Ledger.
 			pod.Fate = Fate{State: Lost, Cause: Deleted}
 		}

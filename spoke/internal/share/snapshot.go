@@ -98,7 +98,7 @@ func (s *snapshot) rebuilt() (records []*work.Replica) {
 
 func (s *snapshot) fromPods(serial int64) *work.Replica {
 	pods := s.world.Pods[serial]
-	r := &work.Replica{Serial: serial, Revision: pods[0].Labels[atoll.LabelRevision]}
+	r := &work.Replica{Serial: serial, Revision: s.world.RevisionOf(pods)}
 	layout := s.world.Layouts[r.Revision]
 	if layout != nil {
 		r.Pods = make([]work.Pod, len(layout.Places))
