@@ -3,7 +3,9 @@ package gateway
 import (
 	"context"
 	"crypto/x509"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -117,8 +119,9 @@ func (a *agents) await(ctx context.Context, member string) (*http.ClientConn, er
 	return conn, nil
 }
 
-func (a *agents) count() int {
+// connected returns the members whose agents have a session.
+func (a *agents) connected() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return len(a.byMember)
+	return slices.Collect(maps.Keys(a.byMember))
 }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
@@ -19,16 +21,19 @@ import (
 const (
 	renewEvery = 15 * time.Second
 	retryEvery = time.Second
+	// lookEvery is how often a replica looks whether its agents have changed, so a crowd of them costs few writes.
+	lookEvery = 2 * time.Second
 	// staleAfter is how long another replica's AccessPoint must stay unchanged, on this one's clock, to be deleted.
-	staleAfter = time.Minute
+	staleAfter = work.AccessPointLife
 )
 
 // announce keeps a replica's AccessPoint until ctx ends, and removes those of replicas that ended without a word.
-func announce(ctx context.Context, hub client.Client, name string, spec work.AccessPointSpec, announced func()) {
+func announce(ctx context.Context, hub client.Client, name string, spec work.AccessPointSpec, connected func() []string, announced func()) {
 	seen := sightings{}
 	for ctx.Err() == nil {
 		next := renewEvery
 		call, cancel := context.WithTimeout(ctx, control.CallTimeout)
+		spec.Agents = work.NewMemberSet(connected()...)
 		err := renew(call, hub, name, spec)
 		if err == nil {
 			announced()
@@ -39,10 +44,10 @@ func announce(ctx context.Context, hub client.Client, name string, spec work.Acc
 			// The others may have been unable to renew as well, so their time starts again.
 			next, seen = retryEvery, sightings{}
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(next):
-		}
+		// The wait ends in an error when the next renewal is due or ctx ends, and the loop handles both.
+		_ = wait.PollUntilContextTimeout(ctx, lookEvery, next, false, func(context.Context) (bool, error) {
+			return !bytes.Equal(spec.Agents, work.NewMemberSet(connected()...)), nil
+		})
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), retryEvery)
 	defer cancel()

@@ -101,7 +101,7 @@ func Run(ctx context.Context, o Options) error {
 			spec := work.AccessPointSpec{
 				Key: wire.KeyOf(g.identity.Leaf), Address: o.Address, Authority: o.Authority, Namespace: o.Process.Namespace, Service: o.Service,
 			}
-			announce(ctx, hub, o.Name, spec, func() { serving.Store(true) })
+			announce(ctx, hub, o.Name, spec, g.agents.connected, func() { serving.Store(true) })
 			return nil
 		})))
 	})
@@ -128,7 +128,7 @@ func newGateway(ctx context.Context, hub client.Client, o Options) (*gateway, er
 	for reason := range wire.Statuses {
 		reasons = append(reasons, string(reason))
 	}
-	g.metrics = metrics.NewGateway(g.agents.count, []string{string(wire.Exec), string(wire.Logs), string(wire.Port)}, reasons)
+	g.metrics = metrics.NewGateway(g.agents.connected, []string{string(wire.Exec), string(wire.Logs), string(wire.Port)}, reasons)
 	metrics.Serve(ctx, "", g.metrics)
 	return g, nil
 }

@@ -2,18 +2,22 @@ package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
 
-var agentsDesc = gauge("atoll_gateway_agents", "Agents that are connected to this replica of the gateway.")
+var (
+	agentsDesc = gauge("atoll_gateway_agents", "Agents that are connected to this replica of the gateway.")
+	agentDesc  = gauge("atoll_gateway_agent_connected", "1 for each member whose agent is connected to this replica of the gateway.", "member")
+)
 
 // Gateway is the metrics of one replica of the gateway.
 type Gateway struct {
-	agents   func() int
+	agents   func() []string
 	reasons  []string
 	streams  *prometheus.GaugeVec
 	refusals *prometheus.CounterVec
 }
 
-// NewGateway returns a gateway's metrics, for these kinds of streams and reasons of refusals.
-func NewGateway(agents func() int, kinds, reasons []string) *Gateway {
+// NewGateway returns a gateway's metrics, for these kinds of streams and reasons of refusals. The function
+// returns the members whose agents are connected.
+func NewGateway(agents func() []string, kinds, reasons []string) *Gateway {
 	g := &Gateway{
 		agents: agents, reasons: reasons,
 		streams:  prometheus.NewGaugeVec(prometheus.GaugeOpts{Name: "atoll_gateway_streams", Help: "Open streams, by kind."}, []string{"kind"}),
@@ -38,13 +42,18 @@ func (g *Gateway) Refused(reason string) { g.refusals.WithLabelValues(oneOf(g.re
 // Describe implements prometheus.Collector.
 func (g *Gateway) Describe(ch chan<- *prometheus.Desc) {
 	ch <- agentsDesc
+	ch <- agentDesc
 	g.streams.Describe(ch)
 	g.refusals.Describe(ch)
 }
 
 // Collect implements prometheus.Collector.
 func (g *Gateway) Collect(ch chan<- prometheus.Metric) {
-	emit(ch, agentsDesc, g.agents())
+	members := g.agents()
+	emit(ch, agentsDesc, len(members))
+	for _, member := range members {
+		emit(ch, agentDesc, 1, member)
+	}
 	g.streams.Collect(ch)
 	g.refusals.Collect(ch)
 }

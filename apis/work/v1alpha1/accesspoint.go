@@ -1,6 +1,17 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"bytes"
+	"crypto/sha256"
+	"slices"
+	"sort"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// AccessPointLife is how long an AccessPoint may go without being renewed before its replica counts as stopped.
+const AccessPointLife = time.Minute
 
 // AccessPoint says how to reach one replica of the gateway, which writes it. Every user of the hub may read it.
 //
@@ -45,4 +56,38 @@ type AccessPointSpec struct {
 	Service string `json:"service,omitempty"`
 	// RenewTime changes for as long as the replica lives. The others delete an AccessPoint in which it has stopped.
 	RenewTime metav1.MicroTime `json:"renewTime"`
+	// Agents has the members whose agents are connected to the replica.
+	// +optional
+	Agents MemberSet `json:"agents,omitempty"`
+}
+
+// Live reports whether the replica has renewed its AccessPoint lately. It compares two clocks, so it is only for display.
+func (s *AccessPointSpec) Live(now time.Time) bool { return now.Sub(s.RenewTime.Time) < AccessPointLife }
+
+// MemberSet holds the first four bytes of the SHA-256 of each member's name, in order. Every user and every agent reads
+// the AccessPoints, so the set is kept small and lists no names.
+type MemberSet []byte
+
+const digestSize = 4
+
+func digest(member string) []byte {
+	sum := sha256.Sum256([]byte(member))
+	return sum[:digestSize]
+}
+
+// NewMemberSet returns the set of some members, which does not depend on their order.
+func NewMemberSet(members ...string) MemberSet {
+	digests := make([][]byte, len(members))
+	for i, member := range members {
+		digests[i] = digest(member)
+	}
+	slices.SortFunc(digests, bytes.Compare)
+	return slices.Concat(digests...)
+}
+
+// Has reports whether a member is in the set.
+func (s MemberSet) Has(member string) bool {
+	wanted := digest(member)
+	_, found := sort.Find(len(s)/digestSize, func(i int) int { return bytes.Compare(wanted, s[i*digestSize:][:digestSize]) })
+	return found
 }

@@ -57,6 +57,11 @@ spec:
               address:
                 description: Address is the gateway's own URL, if it has one.
                 type: string
+              agents:
+                description: Agents has the members whose agents are connected to
+                  the replica.
+                format: byte
+                type: string
               authority:
                 description: Authority holds the certificates, in PEM, that vouch
                   for the Address if the public ones do not.
