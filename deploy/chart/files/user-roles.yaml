@@ -9,6 +9,11 @@ rules:
   - apiGroups: [atoll.dev]
     resources: [pools, pools/scale, claims, members]
     verbs: [get, list, watch]
+  # This Lease shows whether the hub's controller is deciding.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [atoll-hub]
+    verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

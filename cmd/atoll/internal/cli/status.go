@@ -37,13 +37,14 @@ func newStatus() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("watch", "check")
 	conn, s := addConnection(cmd), status{output: addOutput(cmd)}
 	conn.addAllNamespaces(cmd)
+	hubNamespace := addHubNamespace(cmd)
 	cmd.ValidArgsFunction = conn.complete("Pool", 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		cluster, namespace, err := conn.open()
 		if err != nil {
 			return err
 		}
-		s.namespace, s.pool = namespace, cmp.Or(args...)
+		s.namespace, s.pool, cluster.HubNamespace = namespace, cmp.Or(args...), *hubNamespace
 		if watch {
 			return cluster.Follow(cmd.Context(), namespace, s.watcher(cmd))
 		}
@@ -64,6 +65,10 @@ func newStatus() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func addHubNamespace(cmd *cobra.Command) *string {
+	return cmd.Flags().String("hub-namespace", "", "The namespace that the hub's controller runs in, if it is not found by itself")
 }
 
 func (s *status) build(objects overview.Objects) overview.Overview {

@@ -25,7 +25,7 @@ It uses your own kubeconfig, and shows every namespace unless you give --namespa
 		Args: arguments(0, 0),
 	}
 	cmd.Flags().StringVar(&address, "address", "127.0.0.1:8090", "The loopback address to serve on; port 0 picks a free one")
-	conn := addConnection(cmd)
+	conn, hubNamespace := addConnection(cmd), addHubNamespace(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := ui.CheckAddress(address); err != nil {
 			return exitf(exitInvalid, "--address: %w", err)
@@ -34,6 +34,7 @@ It uses your own kubeconfig, and shows every namespace unless you give --namespa
 		if err != nil {
 			return err
 		}
+		cluster.HubNamespace = *hubNamespace
 		if !cmd.Flags().Changed("namespace") && cluster.ReadsAllNamespaces(cmd.Context()) {
 			namespace = ""
 		}

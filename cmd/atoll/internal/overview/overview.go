@@ -13,7 +13,10 @@ import (
 
 // Build makes an Overview. The same objects give the same one, in whatever order they come.
 func Build(in Objects) Overview {
-	o := Overview{Problems: []Problem{}, Pools: []Pool{}, Claims: []Claim{}, Members: []Member{}, Moves: []Move{}, Teams: teamsOf(in.Claims), Notes: in.Notes}
+	o := Overview{
+		Hub: in.Controller, Problems: []Problem{}, Pools: []Pool{}, Claims: []Claim{}, Members: []Member{}, Moves: []Move{},
+		Teams: teamsOf(in.Claims), Notes: slices.Concat(in.Notes, hubNotes(in.Controller)),
+	}
 	for _, member := range sorted(in.Members) {
 		o.Members = append(o.Members, MemberOf(member))
 	}
@@ -30,13 +33,13 @@ func Build(in Objects) Overview {
 	slices.SortStableFunc(o.Claims, func(a, b Claim) int {
 		return cmp.Or(cmp.Compare(urgency(&a), urgency(&b)), a.Created.Compare(b.Created))
 	})
-	o.Problems = append(o.Problems, slices.Concat(memberProblems(sorted(in.Members)), poolProblems(sorted(in.Pools)), claimProblems(o.Claims))...)
+	o.Problems = append(o.Problems, slices.Concat(hubProblems(o.Hub), memberProblems(sorted(in.Members)), poolProblems(sorted(in.Pools)), claimProblems(o.Claims))...)
 	return o
 }
 
 // OfPool keeps only what concerns the Pools of one name.
 func (in Objects) OfPool(name string) Objects {
-	out := Objects{Notes: in.Notes}
+	out := Objects{Controller: in.Controller, Notes: in.Notes}
 	used := sets.New[string]()
 	for _, pool := range in.Pools {
 		if pool.Name == name {

@@ -12,12 +12,16 @@ type Objects struct {
 	Pools   []*atoll.Pool
 	Claims  []*atoll.Claim
 	Members []*atoll.Member
+	// Controller is nil on a member.
+	Controller *Hub
 	// Notes say what could not be read.
 	Notes []string
 }
 
 // Overview is the state of a fleet, with what needs attention first.
 type Overview struct {
+	// Hub is nil on a member.
+	Hub      *Hub      `json:"hub,omitempty"`
 	Problems []Problem `json:"problems"`
 	Pools    []Pool    `json:"pools"`
 	// Claims has those that wait or are degraded first, then failed ones, each oldest first.
@@ -30,7 +34,7 @@ type Overview struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Problem is something wrong with a Member or a Pool, or with Claims of one Pool for one reason.
+// Problem is something wrong with the hub, a Member or a Pool, or with Claims of one Pool for one reason.
 type Problem struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -70,18 +72,25 @@ func (c *Cluster) followUntilStale(ctx context.Context, namespace string, first 
 	claims := start[*atoll.Claim](ctx, w, true, &atoll.Claim{}, &atoll.ClaimList{}, namespace)
 	pools := start[*atoll.Pool](ctx, w, first.Hub, &atoll.Pool{}, &atoll.PoolList{}, namespace)
 	members := start[*atoll.Member](ctx, w, first.membersAllowed, &atoll.Member{}, &atoll.MemberList{}, "")
+	var controller atomic.Pointer[overview.Hub]
+	poll := func() {
+		if now, err := c.poll(ctx, namespace, first.Hub); err != nil {
+			cancel(err)
+		} else if before := controller.Swap(now); !ptr.Equal(before, now) {
+			w.wake()
+		}
+	}
+	poll()
 	w.running.Go(func() {
 		for sleep(ctx, probeInterval) {
-			if err := c.probe(ctx, namespace); err != nil {
-				cancel(err)
-			}
+			poll()
 		}
 	})
-	if !cache.WaitForCacheSync(ctx.Done(), w.synced...) {
+	if !cache.WaitForCacheSync(ctx.Done(), w.synced...) || ctx.Err() != nil {
 		return context.Cause(ctx), nil
 	}
 	for {
-		if err := show(overview.Objects{Pools: pools(), Claims: claims(), Members: members(), Notes: first.Notes}); err != nil {
+		if err := show(overview.Objects{Pools: pools(), Claims: claims(), Members: members(), Controller: controller.Load(), Notes: first.Notes}); err != nil {
 			return nil, err
 		}
 		sleep(ctx, pace)
@@ -91,6 +100,17 @@ func (c *Cluster) followUntilStale(ctx context.Context, namespace string, first 
 		case <-w.changed:
 		}
 	}
+}
+
+// poll checks that the API server answers, and on the hub reads the state of its controller.
+func (c *Cluster) poll(ctx context.Context, namespace string, onHub bool) (*overview.Hub, error) {
+	if err := c.probe(ctx, namespace); err != nil || !onHub {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	controller, err := c.ReadHub(ctx, c.HubNamespace)
+	return &controller, err
 }
 
 func (c *Cluster) probe(ctx context.Context, namespace string) error {

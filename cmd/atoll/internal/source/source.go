@@ -28,7 +28,10 @@ var ErrNotInstalled = errors.New("this cluster has no Atoll: point --kubeconfig 
 type Cluster struct {
 	client.Client
 	// Config has no timeout, so that it suits watches.
-	Config  *rest.Config
+	Config *rest.Config
+	// HubNamespace is where the hub's controller runs. If it is empty, Read looks for that.
+	HubNamespace string
+	*serverClock
 	watcher client.WithWatch
 }
 
@@ -37,6 +40,8 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	bounded, endless := rest.CopyConfig(config), rest.CopyConfig(config)
 	bounded.QPS, bounded.Timeout = -1, cmp.Or(config.Timeout, requestTimeout)
 	endless.QPS, endless.Timeout = -1, 0
+	clock := &serverClock{}
+	bounded.Wrap(clock.wrap)
 	c, err := client.New(bounded, client.Options{Scheme: deploy.Scheme()})
 	if err != nil {
 		return nil, err
@@ -45,7 +50,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{Client: c, Config: endless, watcher: watcher}, nil
+	return &Cluster{Client: c, Config: endless, serverClock: clock, watcher: watcher}, nil
 }
 
 // Reading is what Read found, and which kinds it could read besides Claims.
@@ -56,7 +61,7 @@ type Reading struct {
 	membersAllowed bool
 }
 
-// Read lists the Pools and Claims of a namespace, or of all if it is empty, and the Members if the user may.
+// Read lists the Pools and Claims of a namespace, or of all if it is empty, and reads the Members and the hub's Lease if the user may.
 func (c *Cluster) Read(ctx context.Context, namespace string) (Reading, error) {
 	var r Reading
 	var claims atoll.ClaimList
@@ -75,6 +80,11 @@ func (c *Cluster) Read(ctx context.Context, namespace string) (Reading, error) {
 		return r, fmt.Errorf("list Pools: %w", err)
 	}
 	r.Hub, r.Pools = true, Pointers(pools.Items)
+	controller, err := c.ReadHub(ctx, c.HubNamespace)
+	if err != nil {
+		return r, err
+	}
+	r.Controller = &controller
 
 	var members atoll.MemberList
 	if err := c.List(ctx, &members); apierrors.IsForbidden(err) {

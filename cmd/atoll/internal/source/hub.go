@@ -1,0 +1,39 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/deploy"
+)
+
+// ReadHub says whether the hub's controller is deciding, without waiting for a renewal. namespace is where the
+// controller runs. If that is empty, ReadHub looks in the usual one and then in all, since a chart can go anywhere.
+func (c *Cluster) ReadHub(ctx context.Context, namespace string) (overview.Hub, error) {
+	key := client.ObjectKey{Namespace: cmp.Or(namespace, deploy.Namespace), Name: overview.HubLease}
+	found := coordinationv1.LeaseList{Items: make([]coordinationv1.Lease, 1)}
+	err := c.Get(ctx, key, &found.Items[0])
+	if apierrors.IsNotFound(err) && namespace == "" {
+		err = c.List(ctx, &found, client.MatchingFields{"metadata.name": key.Name})
+	}
+	unknown := overview.Hub{State: overview.HubUnknown, Namespace: key.Namespace}
+	switch {
+	case apierrors.IsForbidden(err):
+		unknown.Message, unknown.Remedy = "you may not read its Lease", "ask the hub's administrator"
+		return unknown, nil
+	case client.IgnoreNotFound(err) != nil:
+		return unknown, fmt.Errorf("read the hub's Lease: %w", err)
+	case err != nil || len(found.Items) == 0:
+		return overview.HubWithoutLease(key.Namespace), nil
+	case len(found.Items) > 1:
+		unknown.Message, unknown.Remedy = "several namespaces have a Lease "+key.Name, "name the hub's with --hub-namespace"
+		return unknown, nil
+	}
+	return overview.HubOf(&found.Items[0], c.Now()), nil
+}
