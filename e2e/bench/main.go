@@ -31,7 +31,7 @@ func main() {
 
 func run(ctx context.Context) error {
 	r := runner{out: &report.Report{Started: time.Now(), Machine: fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())}}
-	known := slices.Concat(speedParts, repairParts, reachParts, kindParts, scaleParts)
+	known := slices.Concat(speedParts, queueParts, repairParts, reachParts, kindParts, scaleParts)
 	pflag.StringSliceVar(&r.parts, "parts", nil, "what to measure, of "+strings.Join(known, ", ")+" (default: all but the last four)")
 	scale := pflag.Bool("scale", false, "measure the last three parts, unless --parts names others")
 	pflag.IntVar(&r.rounds, "rounds", 3, "how often to repeat fills, bursts, batches, failovers and write counts")
@@ -45,7 +45,7 @@ func run(ctx context.Context) error {
 	if r.parts == nil && *scale {
 		r.parts = scaleParts
 	} else if r.parts == nil {
-		r.parts = slices.Concat(speedParts, repairParts, reachParts)
+		r.parts = slices.Concat(speedParts, queueParts, repairParts, reachParts)
 	}
 	for _, part := range r.parts {
 		if !slices.Contains(known, part) {

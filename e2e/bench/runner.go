@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/atoll-dev/atoll/e2e/bench/internal/cost"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/queue"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/reach"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/repair"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
@@ -21,7 +22,8 @@ import (
 
 // The parts, by the fleet that they share. Each scale part has fleets of its own.
 var (
-	speedParts  = []string{"fill", "single", "paced", "burst", "batch"}
+	speedParts  = []string{"fill", "single", "paced", "burst", "batch", "cost", "sustained"}
+	queueParts  = []string{"queue"}
 	repairParts = []string{"writes", "stall", "replacement", "failover"}
 	reachParts  = []string{"exec", "port", "cuts", "crowd"}
 	kindParts   = []string{"sandboxes"}
@@ -60,6 +62,11 @@ func (r *runner) run(ctx context.Context) (err error) {
 	if err := r.onFleet(ctx, "speed", speed.Fleet, speedParts, r.speed); err != nil {
 		return err
 	}
+	if err := r.onFleet(ctx, "queue", queue.Fleet, queueParts, func(ctx context.Context, f *fleet.Fleet) error {
+		return r.steps(ctx, step{"queue", func(ctx context.Context) error { return queue.Measure(ctx, f, r.out) }})
+	}); err != nil {
+		return err
+	}
 	if err := r.onFleet(ctx, "repair", repair.Fleet, repairParts, r.repair); err != nil {
 		return err
 	}
@@ -75,7 +82,8 @@ func (r *runner) run(ctx context.Context) (err error) {
 func (r *runner) speed(ctx context.Context, f *fleet.Fleet) error {
 	b, err := speed.New(ctx, f, r.peer, r.rounds, r.out)
 	if err == nil {
-		err = r.steps(ctx, step{"fill", b.Fill}, step{"single", b.Single}, step{"paced", b.Paced}, step{"burst", b.Burst}, step{"batch", b.Batch})
+		err = r.steps(ctx, step{"fill", b.Fill}, step{"single", b.Single}, step{"paced", b.Paced}, step{"burst", b.Burst}, step{"batch", b.Batch},
+			step{"cost", b.Cost}, step{"sustained", b.Sustained})
 	}
 	return errors.Join(err, b.Close(ctx))
 }

@@ -3,7 +3,6 @@ package desk
 import (
 	"context"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -14,13 +13,7 @@ import (
 func Atoll(ctx context.Context, cluster *kube.Cluster, namespace, pool string) (*Desk, error) {
 	return Open(ctx, "claim-"+rand.String(5), Kind[atoll.Claim]{
 		Claims: kube.In[atoll.Claim](cluster, atoll.GroupVersion.String(), namespace, "claims"),
-		New: func(name string, replicas int) *atoll.Claim {
-			return &atoll.Claim{
-				TypeMeta:   metav1.TypeMeta{APIVersion: atoll.GroupVersion.String(), Kind: "Claim"},
-				ObjectMeta: metav1.ObjectMeta{Name: name},
-				Spec:       atoll.ClaimSpec{Pool: pool, Replicas: new(int32(replicas))},
-			}
-		},
+		New:    func(name string, replicas int) *atoll.Claim { return kube.NewClaim(name, pool, replicas) },
 		Addresses: func(claim *atoll.Claim) (addresses []string) {
 			for _, replica := range claim.Status.Replicas {
 				if claim.Status.Phase == atoll.ClaimBound && len(replica.Pods) > 0 && replica.Pods[0].IP != "" {

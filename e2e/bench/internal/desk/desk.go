@@ -5,6 +5,8 @@ package desk
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -35,9 +37,10 @@ type Desk struct {
 	delete func(ctx context.Context, name string) error
 	prefix string
 
-	mu      sync.Mutex
-	serial  int
-	made    []string
+	mu     sync.Mutex
+	serial int
+	// made holds the addresses of each claim that has not been released.
+	made    map[string][]string
 	waiting map[string]waiter
 	holders map[string]string
 	twice   int
@@ -50,7 +53,7 @@ type waiter struct {
 
 // Open returns a Desk that watches until ctx ends. The names of its claims start with the prefix.
 func Open[T any, P kube.Object[T]](ctx context.Context, prefix string, kind Kind[T]) (*Desk, error) {
-	d := &Desk{prefix: prefix, delete: kind.Claims.Delete, waiting: map[string]waiter{}, holders: map[string]string{}}
+	d := &Desk{prefix: prefix, delete: kind.Claims.Delete, made: map[string][]string{}, waiting: map[string]waiter{}, holders: map[string]string{}}
 	d.create = func(ctx context.Context, name string, replicas int) error {
 		if err := kind.Claims.Create(ctx, kind.New(name, replicas)); err != nil || kind.Serve == nil {
 			return err
@@ -76,29 +79,38 @@ func (d *Desk) see(name string, addresses []string) {
 		}
 		d.holders[address] = name
 	}
+	d.made[name] = addresses
 	w.ready <- now
 }
 
 // Claim makes one claim, and returns when it began and when it was seen ready.
 func (d *Desk) Claim(ctx context.Context, replicas int) (began, ready time.Time, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+	_, wait := d.expect(replicas)
+	began = time.Now()
+	ready, err = wait(ctx)
+	return began, ready, err
+}
+
+// expect names the next claim, and returns a function that makes it and waits until it is ready.
+func (d *Desk) expect(replicas int) (name string, wait func(context.Context) (time.Time, error)) {
 	w := waiter{replicas: replicas, ready: make(chan time.Time, 1)}
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	d.serial++
-	name := d.prefix + "-" + strconv.Itoa(d.serial)
-	d.waiting[name], d.made = w, append(d.made, name)
-	d.mu.Unlock()
-
-	began = time.Now()
-	if err := d.create(ctx, name, replicas); err != nil {
-		return began, ready, err
-	}
-	select {
-	case ready = <-w.ready:
-		return began, ready, nil
-	case <-ctx.Done():
-		return began, ready, fmt.Errorf("waiting for claim %s: %w", name, ctx.Err())
+	name = d.prefix + "-" + strconv.Itoa(d.serial)
+	d.waiting[name], d.made[name] = w, nil
+	return name, func(ctx context.Context) (ready time.Time, err error) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		if err := d.create(ctx, name, replicas); err != nil {
+			return ready, err
+		}
+		select {
+		case ready = <-w.ready:
+			return ready, nil
+		case <-ctx.Done():
+			return ready, fmt.Errorf("waiting for claim %s: %w", name, ctx.Err())
+		}
 	}
 }
 
@@ -130,11 +142,19 @@ func (d *Desk) Burst(ctx context.Context, n, replicas int) (float64, error) {
 // Release deletes the claims made so far.
 func (d *Desk) Release(ctx context.Context) error {
 	d.mu.Lock()
-	made := d.made
-	d.made = nil
-	clear(d.holders)
+	made := slices.Sorted(maps.Keys(d.made))
 	d.mu.Unlock()
-	return kube.Each(ctx, len(made), parallelDeletes, func(ctx context.Context, i int) error { return d.delete(ctx, made[i]) })
+	return kube.Each(ctx, len(made), parallelDeletes, func(ctx context.Context, i int) error { return d.release(ctx, made[i]) })
+}
+
+func (d *Desk) release(ctx context.Context, name string) error {
+	d.mu.Lock()
+	for _, address := range d.made[name] {
+		delete(d.holders, address)
+	}
+	delete(d.made, name)
+	d.mu.Unlock()
+	return d.delete(ctx, name)
 }
 
 // GivenTwice counts the addresses that a claim was given while another held them.

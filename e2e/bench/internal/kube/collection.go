@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"path"
 	"time"
 
@@ -87,6 +88,13 @@ func (c Collection[T]) List(ctx context.Context) ([]T, error) {
 	var all list[T]
 	err := c.call(ctx, http.MethodGet, c.path, nil, &all)
 	return all.Items, err
+}
+
+// CountLabelled returns the number of objects that a label selector picks.
+func (c Collection[T]) CountLabelled(ctx context.Context, selector string) (int, error) {
+	var all list[struct{}]
+	err := c.call(ctx, http.MethodGet, c.path+"?labelSelector="+url.QueryEscape(selector), nil, &all)
+	return len(all.Items), err
 }
 
 // Count returns the number of objects, without reading them.

@@ -36,6 +36,15 @@ func NewPool(name string, replicas int, cpu string, members ...string) *atoll.Po
 	return pool
 }
 
+// NewClaim returns a Claim with default settings.
+func NewClaim(name, pool string, replicas int) *atoll.Claim {
+	return &atoll.Claim{
+		TypeMeta:   metav1.TypeMeta{APIVersion: atoll.GroupVersion.String(), Kind: "Claim"},
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec:       atoll.ClaimSpec{Pool: pool, Replicas: new(int32(replicas))},
+	}
+}
+
 // Fill creates a Pool, and returns when all its replicas are available.
 func (p Pools) Fill(ctx context.Context, pool *atoll.Pool) error {
 	if err := p.Create(ctx, pool); err != nil {

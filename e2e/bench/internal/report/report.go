@@ -27,8 +27,9 @@ type Row struct {
 	// Against names the figure that Ratio divides Value by.
 	Against string  `json:"against,omitempty"`
 	Ratio   float64 `json:"ratio,omitempty"`
-	// Target is the most that Ratio may be or, in a Row without one, Value.
+	// Target is the most that Ratio may be or, in a Row without one, Value. If Least is set, it is the least.
 	Target *float64 `json:"target,omitempty"`
+	Least  bool     `json:"least,omitempty"`
 	Met    *bool    `json:"met,omitempty"`
 }
 
@@ -45,6 +46,15 @@ func (r Row) AtMost(target float64) Row {
 	r.Target, r.Met = &target, new(r.Value <= target)
 	if r.Against != "" {
 		r.Met = new(r.Ratio <= target)
+	}
+	return r
+}
+
+// AtLeast is AtMost for a figure of which more is better.
+func (r Row) AtLeast(target float64) Row {
+	r.Target, r.Least, r.Met = &target, true, new(r.Value >= target)
+	if r.Against != "" {
+		r.Met = new(r.Ratio >= target)
 	}
 	return r
 }
@@ -86,7 +96,8 @@ func (r *Report) Print(out io.Writer) error {
 			ratio, unit = fmt.Sprintf("%.2f of %s", row.Ratio, row.Against), ""
 		}
 		if row.Target != nil {
-			if target, verdict = "<= "+round(*row.Target)+unit, "MISSED"; *row.Met {
+			bound := map[bool]string{false: "<= ", true: ">= "}[row.Least]
+			if target, verdict = bound+round(*row.Target)+unit, "MISSED"; *row.Met {
 				verdict = "met"
 			}
 		}

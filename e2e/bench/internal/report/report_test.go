@@ -23,13 +23,14 @@ func TestTargetAppliesToTheRatioIfThereIsOne(t *testing.T) {
 	r.Add(
 		Row{Measure: "Claim", Subject: "local", Value: 20, Unit: "ms"}.Per("peer", 40).AtMost(0.5),
 		Row{Measure: "Claim", Subject: "hub", Value: 38.04, Unit: "ms"}.Per("peer", 40).AtMost(0.9),
+		Row{Measure: "Rate", Value: 60}.Per("peer", 40).AtLeast(1.1),
 		Row{Measure: "Memory", Value: 1234.5, Unit: "MiB"}.AtMost(300),
 	)
 	var out strings.Builder
 	if err := r.Print(&out); err != nil {
 		t.Fatal(err)
 	}
-	want := "MEASURE SUBJECT VALUE RATIO TARGET Claim local 20 ms 0.50 of peer <= 0.5 met hub 38 ms 0.95 of peer <= 0.9 MISSED Memory 1234 MiB <= 300 MiB MISSED"
+	want := "MEASURE SUBJECT VALUE RATIO TARGET Claim local 20 ms 0.50 of peer <= 0.5 met hub 38 ms 0.95 of peer <= 0.9 MISSED Rate 60 1.50 of peer >= 1.1 met Memory 1234 MiB <= 300 MiB MISSED"
 	if diff := cmp.Diff(want, strings.Join(strings.Fields(out.String()), " ")); diff != "" || r.Missed() != 2 {
 		t.Errorf("%d missed, want 2; table:\n%s", r.Missed(), diff)
 	}

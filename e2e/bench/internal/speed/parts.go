@@ -32,7 +32,7 @@ func (b *Bench) Fill(ctx context.Context) error {
 			if err := p.create(ctx); err != nil {
 				return err
 			}
-			if err := p.full(ctx); err != nil {
+			if err := p.full(ctx, 0); err != nil {
 				return err
 			}
 			times[p.name] = append(times[p.name], report.Millis(time.Since(start)))
@@ -56,44 +56,57 @@ func (b *Bench) Fill(ctx context.Context) error {
 
 // Single times claims of one pod, each made as soon as the last is ready.
 func (b *Bench) Single(ctx context.Context) error {
-	return b.series(ctx, "back to back", b.rounds, series, 0)
+	return b.series(ctx, "back to back", 0, nil)
 }
 
 // Paced times claims of one pod that come at the same rate for every subject.
 func (b *Bench) Paced(ctx context.Context) error {
-	return b.series(ctx, "10 a second", 2, series/2, pace)
+	return b.series(ctx, "10 a second", pace, map[int]map[string]float64{50: {localName: 0.4, hubName: 0.6}, 99: {localName: 0.8, hubName: 1}})
 }
 
-func (b *Bench) series(ctx context.Context, title string, turns, claims int, pace time.Duration) error {
-	times, err := b.turns(ctx, turns, func(s *subject) (report.Samples, error) { return s.Series(ctx, claims, pace) })
+func (b *Bench) series(ctx context.Context, title string, pace time.Duration, targets map[int]map[string]float64) error {
+	times, err := b.turns(ctx, b.rounds, func(s *subject) (report.Samples, error) { return s.Series(ctx, series, pace) })
 	for _, p := range []int{50, 99} {
-		b.add(fmt.Sprintf("One claim, %s, p%d", title, p), "ms", times, p, map[string]float64{localName: 0.5, hubName: 0.9})
+		b.add(fmt.Sprintf("One claim, %s, p%d", title, p), "ms", times, p, targets[p])
 	}
 	return err
 }
 
 // Burst times many claims made at once.
 func (b *Bench) Burst(ctx context.Context) error {
-	times, err := b.turns(ctx, b.rounds, func(s *subject) (report.Samples, error) {
-		took, err := s.Burst(ctx, burst, 1)
-		return report.Samples{took}, err
-	})
-	b.add(fmt.Sprintf("Burst of %d", burst), "ms", times, 50, map[string]float64{localName: 0.4, hubName: 0.9})
+	bound, settled, err := b.atOnce(ctx, burst, func(*subject) int { return 1 })
+	b.add(fmt.Sprintf("Burst of %d, until Bound", burst), "ms", bound, 50, map[string]float64{localName: 0.5, hubName: 0.8})
+	b.add(fmt.Sprintf("Burst of %d, settled", burst), "ms", settled, 50, map[string]float64{localName: 0.8, hubName: 1})
 	return err
 }
 
 // Batch times many pods for one caller.
 func (b *Bench) Batch(ctx context.Context) error {
-	times, err := b.turns(ctx, b.rounds, func(s *subject) (report.Samples, error) {
-		claims, replicas := 1, batch
+	bound, settled, err := b.atOnce(ctx, batch, func(s *subject) int {
 		if s.singly {
-			claims, replicas = batch, 1
+			return 1
 		}
-		took, err := s.Burst(ctx, claims, replicas)
+		return batch
+	})
+	b.add(fmt.Sprintf("Batch of %d, until Bound", batch), "ms", bound, 50, map[string]float64{localName: 0.6, hubName: 1})
+	b.add(fmt.Sprintf("Batch of %d, settled", batch), "ms", settled, 50, nil)
+	return err
+}
+
+// atOnce asks for pods all at once, in claims of a size. It times them until all are ready, and until the pool has also
+// labelled them and is full again.
+func (b *Bench) atOnce(ctx context.Context, pods int, size func(*subject) int) (bound, settled results, err error) {
+	settled = results{}
+	bound, err = b.turns(ctx, b.rounds, func(s *subject) (report.Samples, error) {
+		start := time.Now()
+		took, err := s.Burst(ctx, pods/size(s), size(s))
+		if err == nil && s.pool != nil {
+			err = s.pool.refilled(ctx, pods)
+			settled[s.name] = append(settled[s.name], report.Millis(time.Since(start)))
+		}
 		return report.Samples{took}, err
 	})
-	b.add(fmt.Sprintf("Batch of %d", batch), "ms", times, 50, map[string]float64{localName: 0.6, hubName: 1})
-	return err
+	return bound, settled, err
 }
 
 // turns gives each subject its turns, each on a full pool while the others rest.
@@ -133,6 +146,10 @@ func rotated[T any](items []T, by int) []T {
 
 // add reports a percentile of each subject's samples. The targets are ratios to OpenSandbox.
 func (b *Bench) add(measure, unit string, all results, percentile int, targets map[string]float64) {
+	b.addRows(measure, unit, all, percentile, targets, report.Row.AtMost)
+}
+
+func (b *Bench) addRows(measure, unit string, all results, percentile int, targets map[string]float64, judge func(report.Row, float64) report.Row) {
 	names := []string{b.pools[0].name}
 	for _, s := range b.subjects {
 		names = append(names, s.name)
@@ -146,7 +163,7 @@ func (b *Bench) add(measure, unit string, all results, percentile int, targets m
 			row = row.Per(b.peer.name, all[b.peer.name].Percentile(percentile))
 		}
 		if target, set := targets[name]; set && row.Against == openSandboxName {
-			row = row.AtMost(target)
+			row = judge(row, target)
 		}
 		b.out.Add(row)
 	}

@@ -3,7 +3,9 @@ package speed
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -66,7 +68,7 @@ func openSandbox(ctx context.Context, cluster *kube.Cluster, namespace string) (
 
 	p, err := newPool(ctx, openSandboxName, kube.In[warmPool](cluster, openSandboxAPI, namespace, "pools"),
 		newObject[poolStatus](openSandboxAPI, "Pool", poolName, poolSpec{kube.Template(podCPU), capacity{warm, warm, warm, mostPods}}),
-		func(p *warmPool) bool { return p.Status == poolStatus{warm, warm} }, cluster, namespace)
+		func(p *warmPool, claimed int) bool { return p.Status == poolStatus{warm + claimed, warm} }, cluster, namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -113,9 +115,17 @@ func agentSandbox(ctx context.Context, cluster *kube.Cluster, namespace string) 
 	}
 	p, err := newPool(ctx, "agent-sandbox", kube.In[warmPool](cluster, agentSandboxAPI, namespace, "sandboxwarmpools"),
 		newObject[poolStatus](agentSandboxAPI, "SandboxWarmPool", poolName, poolSpec{warm, reference{poolName}}),
-		func(p *warmPool) bool { return p.Status == poolStatus{warm, warm} }, cluster, namespace)
+		func(p *warmPool, _ int) bool { return p.Status == poolStatus{warm, warm} }, cluster, namespace)
 	if err != nil {
 		return nil, err
+	}
+	// A claimed pod leaves this pool, whose status looks the same before it has noticed as after it has refilled.
+	full := p.full
+	p.full = func(ctx context.Context, claimed int) error {
+		return errors.Join(kube.Poll(ctx, "the refill of "+p.name, 50*time.Millisecond, func() (bool, error) {
+			pods, err := p.pods(ctx)
+			return pods >= warm+claimed, err
+		}), full(ctx, claimed))
 	}
 	d, err := desk.Open(ctx, "claim", desk.Kind[claim]{
 		Claims: kube.In[claim](cluster, agentSandboxAPI, namespace, "sandboxclaims"),

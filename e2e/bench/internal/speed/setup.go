@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/usage"
 	"github.com/atoll-dev/atoll/e2e/fleet"
 )
 
@@ -60,8 +62,8 @@ func New(ctx context.Context, f *fleet.Fleet, peer Peer, rounds int, out *report
 	if err != nil {
 		return b, err
 	}
-	agent, err := f.Process(ctx, fleet.Member(1))
-	local.pool.pid, b.subjects, b.pools = agent.PID, []*subject{floor, local, routed}, []*pool{local.pool}
+	local.pool.meter, err = usage.MeterOf(ctx, f, clusters...)
+	local.pool.pid, b.subjects, b.pools = local.pool.meter.Processes[fleet.Member(1)], []*subject{floor, local, routed}, []*pool{local.pool}
 	if err != nil || peer.Kubeconfig == "" {
 		return b, err
 	}
@@ -87,9 +89,15 @@ func (b *Bench) addPeer(ctx context.Context, peer Peer) error {
 	if b.peer, err = peerSubject(ctx, cluster, b.namespace); err != nil {
 		return err
 	}
-	b.peer.pool.pid = peer.PID
-	b.subjects, b.pools = append(b.subjects, b.peer), append(b.pools, b.peer.pool)
-	return nil
+	p := b.peer.pool
+	p.pid, p.meter = peer.PID, usage.Meter{Clusters: []*kube.Cluster{cluster}}
+	b.subjects, b.pools = append(b.subjects, b.peer), append(b.pools, p)
+	// Its CPU is known only if its cluster is a local fleet too, whose kubeconfigs are in its folder.
+	if own, notLocal := fleet.Open(filepath.Dir(peer.Kubeconfig)); notLocal == nil && peer.PID != 0 {
+		p.meter, err = usage.MeterOf(ctx, own, cluster)
+		p.meter.Processes["controller"] = peer.PID
+	}
+	return err
 }
 
 // Close reports whether any address had two holders, and takes what the benchmark made off the peer's cluster.
