@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/manifest"
@@ -21,7 +22,9 @@ func newPlan() *cobra.Command {
 		Use:   "plan -f FILE",
 		Short: "Show where the planner would put a Pool's replicas, changing nothing",
 		Long: `Check the Pools in a file, and run the hub's own planner on them with the fleet as it is now. It shows where their
-replicas would be once every move has been made. Nothing is changed.`,
+replicas would be once every move has been made. Nothing is changed.
+
+If you may not read the whole fleet, it only checks the file, and says what it could not look at.`,
 		Example: `  atoll plan -f pool.yaml
   kubectl get pools -o yaml | atoll plan -f - --without east --check`,
 		Args: arguments(0, 0),
@@ -50,7 +53,9 @@ replicas would be once every move has been made. Nothing is changed.`,
 			return exitf(exitInvalid, "there is no Pool in %s", strings.Join(files, ", "))
 		}
 		fleet, err := hub.ReadFleet(cmd.Context())
-		if err != nil {
+		if apierrors.IsForbidden(err) {
+			return printUnplanned(cmd, out, &reader, pools, err, check || len(without) > 0)
+		} else if err != nil {
 			return err
 		}
 		for _, name := range without {
@@ -58,9 +63,30 @@ replicas would be once every move has been made. Nothing is changed.`,
 				return exitf(exitNotFound, "--without: there is no Member %s: kubectl get members lists them", name)
 			}
 		}
-		return printPlans(cmd, out, plan.Make(fleet, pools, without, time.Now()), check)
+		results := plan.Make(fleet, pools, without, time.Now())
+		for i, pool := range pools {
+			results[i].NotChecked = reader.NotChecked(pool)
+		}
+		return printPlans(cmd, out, results, check)
 	}
 	return cmd
+}
+
+// printUnplanned fails if the user asked for something that takes a plan, so that no script takes silence for a yes.
+func printUnplanned(cmd *cobra.Command, out *output, reader *plan.Reader, pools []*atoll.Pool, refusal error, needsPlan bool) error {
+	checked, err := reader.Unplanned(cmd.Context(), pools, refusal)
+	if err != nil {
+		return err
+	}
+	err = out.print(cmd.OutOrStdout(), checked, func(page *term.Page) {
+		for i := range checked {
+			checked[i].Write(page)
+		}
+	})
+	if err == nil && needsPlan {
+		return exitf(exitFailed, "--check and --without take a plan, and you may not read the whole fleet: leave them out, or ask the hub's administrator")
+	}
+	return err
 }
 
 func printPlans(cmd *cobra.Command, out *output, results []plan.Result, check bool) error {

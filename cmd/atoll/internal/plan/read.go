@@ -31,12 +31,15 @@ type Reader struct {
 	Enforce   bool
 	// Warn is told of what is skipped.
 	Warn func(format string, args ...any)
+
+	gaps map[*atoll.Pool][]Gap
 }
 
 // Pools returns the Pools among docs. Mistakes in them are reported together, each as a *manifest.Mistake.
 func (r *Reader) Pools(ctx context.Context, docs []manifest.Document) ([]*atoll.Pool, error) {
 	var pools []*atoll.Pool
 	var mistakes []*manifest.Mistake
+	r.gaps = map[*atoll.Pool][]Gap{}
 	for i := range docs {
 		doc := &docs[i]
 		ours := strings.HasPrefix(doc.APIVersion, atoll.GroupVersion.Group)
@@ -88,6 +91,11 @@ func (r *Reader) pool(ctx context.Context, doc *manifest.Document) (*atoll.Pool,
 	}
 	pool.Namespace = cmp.Or(pool.Namespace, r.Namespace)
 	mistakes, err := r.dryRun(ctx, doc, pool.Namespace)
+	if apierrors.IsForbidden(err) {
+		if r.gaps[pool], err = []Gap{gap(Rules, err)}, nil; undecodable == nil {
+			mistakes, err = schemaMistakes(doc, pool)
+		}
+	}
 	switch {
 	case err != nil || len(mistakes) > 0:
 		return pool, mistakes, err
@@ -117,9 +125,6 @@ func (r *Reader) dryRun(ctx context.Context, doc *manifest.Document, namespace s
 	case apierrors.IsNotFound(err) && namespace != metav1.NamespaceDefault:
 		r.Warn("The hub has no namespace %s yet.", namespace)
 		return r.dryRun(ctx, doc, metav1.NamespaceDefault)
-	case apierrors.IsForbidden(err):
-		r.Warn("The CRD's rules were not checked, since the hub refused a dry run: %v", err)
-		return nil, nil
 	case apierrors.IsBadRequest(err):
 		return []*manifest.Mistake{decodingMistake(doc, cmp.Or(strictjson.UnmarshalCaseSensitivePreserveInts(doc.JSON, &atoll.Pool{}), err))}, nil
 	case !apierrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil:

@@ -31,6 +31,8 @@ type Result struct {
 	PassedOver []explain.PassedOver `json:"passedOver"`
 	// Assumed names the members that Open Cluster Management is taken to offer, since no Pool on the hub shows whether it does.
 	Assumed []string `json:"assumed,omitempty"`
+	// NotChecked says what the user's rights kept the command from looking at.
+	NotChecked []Gap `json:"notChecked,omitempty"`
 }
 
 // Share is one member's part, now and as planned.
@@ -105,4 +107,5 @@ func (r *Result) Write(page *term.Page) {
 	if r.Reason != "" {
 		page.Section("It would not be Ready. %s", term.Why(r.Reason, r.Message))
 	}
+	writeGaps(page, r.NotChecked)
 }
