@@ -60,3 +60,42 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Member {{ $labels.member }} runs shares that the hub does not know. Run atoll orphans list.
+      - alert: AtollPoolUndelivered
+        expr: atoll_pool_undelivered == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A dependency is not delivered ({{ $labels.reason }}). Run atoll explain pool {{ $labels.pool }} -n {{ $labels.namespace }}.
+      - alert: AtollClaimDataUndelivered
+        expr: atoll_claims_undelivered > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The pods of Claims for the Pool {{ $labels.pool }} lack their data ({{ $labels.reason }}). Run atoll explain claim on each.
+      - alert: AtollTeamAtLimit
+        expr: |
+          atoll_team_waiting_replicas > 0
+            and atoll_team_held_replicas + atoll_team_waiting_replicas > atoll_team_limit_replicas
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: Namespace {{ $labels.team }} waits at its limit. Run atoll explain pool {{ $labels.pool }} -n {{ $labels.namespace }}.
+      - alert: AtollGatewayDown
+        # The gateway is optional, so only one that has run in the last day is missed.
+        expr: count(max_over_time(atoll_gateway_agents[1d])) unless count(atoll_gateway_agents)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of the gateway runs, so no claimed pod can be reached. Run atoll doctor.
+      - alert: AtollAgentNotAtGateway
+        # An agent need not serve the gateway, so only one that has done so in the last day is missed.
+        expr: |
+          (
+            count by (member) (atoll_gateway_agent_connected)
+              or 0 * count by (member) (max_over_time(atoll_gateway_agent_connected[1d]))
+          ) < scalar(count(atoll_gateway_agents))
+            and on (member) atoll_member_connected == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The agent of {{ $labels.member }} is connected to only {{ $value }} of the gateway's replicas. Run atoll doctor.

@@ -17,11 +17,12 @@ var (
 	claimsDesc  = gauge("atoll_claims", "Claims, by phase.", "namespace", "pool", "phase")
 	waitingDesc = gauge("atoll_claims_waiting", "Claims that are Pending or Degraded, by reason.", "namespace", "pool", "reason")
 	oldestDesc  = gauge("atoll_claim_longest_wait_seconds", "How long the longest-waiting Claim has been Pending or Degraded.", "namespace", "pool")
+	lackingDesc = gauge("atoll_claims_undelivered", "Claims whose pods lack some of their data, by reason.", "namespace", "pool", "reason")
 
 	lossReasons = []string{atoll.ReasonReplicaLost, atoll.ReasonPreempted, atoll.ReasonMemberUnreachable}
 	waitReasons = append([]string{
 		atoll.ReasonPoolNotFound, atoll.ReasonPoolExhausted, atoll.ReasonStarting, atoll.ReasonNoEligibleMember,
-		atoll.ReasonUnsatisfiable, atoll.ReasonPreempting,
+		atoll.ReasonUnsatisfiable, atoll.ReasonPreempting, atoll.ReasonNotAllowed, atoll.ReasonOverQuota, atoll.ReasonRestored,
 	}, lossReasons...)
 )
 
@@ -81,6 +82,7 @@ func (c *claims) describe(ch chan<- *prometheus.Desc) {
 	ch <- claimsDesc
 	ch <- waitingDesc
 	ch <- oldestDesc
+	ch <- lackingDesc
 	c.latency.Describe(ch)
 	c.losses.Describe(ch)
 }
@@ -91,7 +93,7 @@ func (c *claims) collect(ch chan<- prometheus.Metric, pools map[types.Namespaced
 		pool  types.NamespacedName
 		value string
 	}
-	phases, waiting, longest := map[series]int{}, map[series]int{}, map[types.NamespacedName]time.Duration{}
+	phases, waiting, lacking, longest := map[series]int{}, map[series]int{}, map[series]int{}, map[types.NamespacedName]time.Duration{}
 	for pool := range pools {
 		longest[pool] = 0
 	}
@@ -101,6 +103,9 @@ func (c *claims) collect(ch chan<- prometheus.Metric, pools map[types.Namespaced
 			pool = types.NamespacedName{}
 		}
 		phases[series{pool, string(cmp.Or(claim.Status.Phase, atoll.ClaimPending))}]++
+		if data := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDataDelivered); data != nil && !claim.Status.Phase.Final() {
+			lacking[series{pool, oneOf(deliveryReasons, data.Reason)}]++
+		}
 		if !pending(claim) && claim.Status.Phase != atoll.ClaimDegraded {
 			continue
 		}
@@ -114,11 +119,10 @@ func (c *claims) collect(ch chan<- prometheus.Metric, pools map[types.Namespaced
 		waiting[series{pool, reason}]++
 		longest[pool] = max(longest[pool], c.clock.Since(since.Time))
 	}
-	for s, n := range phases {
-		emit(ch, claimsDesc, n, s.pool.Namespace, s.pool.Name, s.value)
-	}
-	for s, n := range waiting {
-		emit(ch, waitingDesc, n, s.pool.Namespace, s.pool.Name, s.value)
+	for desc, counted := range map[*prometheus.Desc]map[series]int{claimsDesc: phases, waitingDesc: waiting, lackingDesc: lacking} {
+		for s, n := range counted {
+			emit(ch, desc, n, s.pool.Namespace, s.pool.Name, s.value)
+		}
 	}
 	for pool, wait := range longest {
 		emit(ch, oldestDesc, wait.Seconds(), pool.Namespace, pool.Name)

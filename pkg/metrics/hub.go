@@ -17,19 +17,26 @@ import (
 )
 
 var (
-	hubActiveDesc      = gauge("atoll_hub_active", "1 on the hub process that leads and has read everything, 0 on a standby.")
-	poolReadyDesc      = gauge("atoll_pool_ready", "1 if the Pool's Ready condition is true.", "namespace", "pool")
-	poolStalledDesc    = gauge("atoll_pool_stalled", "1 if the Pool's spec must be corrected or its rollout has stalled.", "namespace", "pool")
-	poolDesiredDesc    = gauge("atoll_pool_desired_replicas", "The size that the Pool should have.", "namespace", "pool")
-	poolUnplacedDesc   = gauge("atoll_pool_unplaced_replicas", "Replicas that fit on no member.", "namespace", "pool")
-	poolReplicasDesc   = gauge("atoll_pool_replicas", "A Pool's replicas on all members, by state.", "namespace", "pool", "state")
-	memberReplicasDesc = gauge("atoll_member_replicas", "A member's replicas of all Pools, by state.", "member", "state")
-	connectedDesc      = gauge("atoll_member_connected", "1 if the member's agent reports.", "member")
-	nodesDesc          = gauge("atoll_member_nodes", "Nodes last reported, by state.", "member", "state")
-	orphansDesc        = gauge("atoll_member_orphans", "Shares on the member that the hub does not know.", "member")
-	reportAgeDesc      = gauge("atoll_member_report_age_seconds", "Time since the member's last heartbeat, by the hub's clock.", "member")
+	hubActiveDesc       = gauge("atoll_hub_active", "1 on the hub process that leads and has read everything, 0 on a standby.")
+	poolReadyDesc       = gauge("atoll_pool_ready", "1 if the Pool's Ready condition is true.", "namespace", "pool")
+	poolStalledDesc     = gauge("atoll_pool_stalled", "1 if the Pool's spec must be corrected or its rollout has stalled.", "namespace", "pool")
+	poolDesiredDesc     = gauge("atoll_pool_desired_replicas", "The size that the Pool should have.", "namespace", "pool")
+	poolUnplacedDesc    = gauge("atoll_pool_unplaced_replicas", "Replicas that fit on no member.", "namespace", "pool")
+	poolReplicasDesc    = gauge("atoll_pool_replicas", "A Pool's replicas on all members, by state.", "namespace", "pool", "state")
+	poolBusyDesc        = gauge("atoll_pool_busy_replicas", "Claimed replicas that are held by a busy pod of their own.", "namespace", "pool")
+	poolUndeliveredDesc = gauge("atoll_pool_undelivered", "1 while a dependency of the Pool is not delivered, by reason.", "namespace", "pool", "reason")
+	memberReplicasDesc  = gauge("atoll_member_replicas", "A member's replicas of all Pools, by state.", "member", "state")
+	connectedDesc       = gauge("atoll_member_connected", "1 if the member's agent reports.", "member")
+	nodesDesc           = gauge("atoll_member_nodes", "Nodes last reported, by state.", "member", "state")
+	orphansDesc         = gauge("atoll_member_orphans", "Shares on the member that the hub does not know.", "member")
+	reportAgeDesc       = gauge("atoll_member_report_age_seconds", "Time since the member's last heartbeat, by the hub's clock.", "member")
 
 	states = [...]string{"idle", "claimed", "starting", "lost"}
+
+	deliveryReasons = []string{
+		atoll.ReasonSourceUnlabelled, atoll.ReasonSourceMissing, atoll.ReasonSourceRefused, atoll.ReasonNameTaken,
+		atoll.ReasonDeliveryOff, atoll.ReasonDeliveryFailed,
+	}
 )
 
 // HubTables are what the hub's metrics are read from.
@@ -72,8 +79,8 @@ func NewHub(clock clock.PassiveClock, tables HubTables) prometheus.Collector {
 
 func (h *hub) Describe(ch chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
-		hubActiveDesc, poolReadyDesc, poolStalledDesc, poolDesiredDesc, poolUnplacedDesc, poolReplicasDesc,
-		memberReplicasDesc, connectedDesc, nodesDesc, orphansDesc, reportAgeDesc,
+		hubActiveDesc, poolReadyDesc, poolStalledDesc, poolDesiredDesc, poolUnplacedDesc, poolReplicasDesc, poolBusyDesc, poolUndeliveredDesc,
+		teamHeldDesc, teamWaitingDesc, teamLimitDesc, memberReplicasDesc, connectedDesc, nodesDesc, orphansDesc, reportAgeDesc,
 	} {
 		ch <- desc
 	}
@@ -100,6 +107,7 @@ func (h *hub) Collect(ch chan<- prometheus.Metric) {
 		h.collectMember(ch, member, onMember[member.Name])
 	}
 	h.claims.collect(ch, pools)
+	collectTeams(ch, h.Claims.List(), pools)
 	h.moves.moved.Collect(ch)
 	h.moves.failover.Collect(ch)
 }
@@ -120,6 +128,10 @@ func collectPool(ch chan<- prometheus.Metric, pool *atoll.Pool) {
 	emit(ch, poolStalledDesc, control.OneIf(stalled), pool.Namespace, pool.Name)
 	emit(ch, poolDesiredDesc, s.DesiredReplicas, pool.Namespace, pool.Name)
 	emit(ch, poolUnplacedDesc, s.UnplacedReplicas, pool.Namespace, pool.Name)
+	emit(ch, poolBusyDesc, s.BusyReplicas, pool.Namespace, pool.Name)
+	if c := meta.FindStatusCondition(s.Conditions, atoll.ConditionDelivered); c != nil {
+		emit(ch, poolUndeliveredDesc, 1, pool.Namespace, pool.Name, oneOf(deliveryReasons, c.Reason))
+	}
 	var total counts
 	for _, share := range s.Members {
 		total = total.plus(share)
@@ -155,7 +167,8 @@ var (
 	moveReasons = append([]string{
 		atoll.ReasonRebalanced, atoll.ReasonClaimWaiting, atoll.ReasonDraining, atoll.ReasonNotSelected, atoll.ReasonAtMaximum,
 		atoll.ReasonNoRoom, atoll.ReasonUnschedulable, atoll.ReasonNamespaceNotAdmitted, atoll.ReasonQuotaExceeded,
-		atoll.ReasonPodRefused, atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency,
+		atoll.ReasonPodRefused, atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonNotScheduled,
+		atoll.ReasonStartFailed, atoll.ReasonDeliveryOff,
 	}, failures...)
 )
 

@@ -2,7 +2,8 @@
 //
 // Gauges are read from the tables when they are scraped, so a series ends with its object and a standby has none.
 // Counters and histograms follow changes of stored state, so a write that is retried counts once. A label is the name
-// of a Pool or Member that exists, or one of a fixed set of values: nothing that a Claim or an agent chooses.
+// of a Pool or Member that exists, of a namespace that a Pool has let in, or one of a fixed set of values: nothing that
+// a Claim or an agent chooses.
 //
 // It is not part of Atoll's Go API.
 package metrics

@@ -201,3 +201,45 @@ func TestAMembersNewConnectionTakesOverItsSeries(t *testing.T) {
 		t.Errorf("%v, with:\n%s", err, text)
 	}
 }
+
+func TestBusyReplicasAndDeliveryFaultsAreReported(t *testing.T) {
+	w := newWorld(t)
+	w.pool(atoll.PoolStatus{BusyReplicas: 2, Conditions: []metav1.Condition{{Type: atoll.ConditionDelivered, Reason: atoll.ReasonNameTaken}}})
+	noData := []metav1.Condition{{Type: atoll.ConditionDataDelivered, Reason: atoll.ReasonSourceMissing}}
+	w.claim("held", "p", 0, atoll.ClaimStatus{Phase: atoll.ClaimBound, Conditions: noData})
+	w.claim("ended", "p", 0, atoll.ClaimStatus{Phase: atoll.ClaimExpired, Conditions: noData})
+	w.shows(`atoll_pool_busy_replicas{namespace="ci",pool="p"} 2`, `atoll_pool_undelivered{namespace="ci",pool="p",reason="NameTaken"} 1`,
+		`atoll_claims_undelivered{namespace="ci",pool="p",reason="SourceMissing"} 1`)
+}
+
+func TestOnlyTeamsThatWereLetInHaveSeries(t *testing.T) {
+	w := newWorld(t)
+	w.pool(atoll.PoolStatus{})
+	for i, c := range []struct {
+		namespace, reason string
+		phase             atoll.ClaimPhase
+		bound             int32
+	}{
+		{"robots", atoll.ReasonBound, atoll.ClaimBound, 3}, {"robots", atoll.ReasonOverQuota, atoll.ClaimPending, 0},
+		{"robots", atoll.ReasonBindTimeout, atoll.ClaimFailed, 0}, {"stranger", atoll.ReasonNotAllowed, atoll.ClaimPending, 0},
+	} {
+		w.claims.put(&atoll.Claim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: c.namespace, Name: fmt.Sprint(i)},
+			Spec:       atoll.ClaimSpec{Pool: "p", PoolNamespace: "ci", Replicas: new(int32(3))},
+			Status:     atoll.ClaimStatus{Phase: c.phase, BoundReplicas: c.bound, NamespaceLimit: new(int32(4)), Conditions: ready("", c.reason)},
+		})
+	}
+	const team = `{namespace="ci",pool="p",team="robots"} `
+	w.shows("atoll_team_held_replicas"+team+"3", "atoll_team_waiting_replicas"+team+"3", "atoll_team_limit_replicas"+team+"4",
+		`atoll_claims_waiting{namespace="ci",pool="p",reason="OverQuota"} 1`)
+	if text := scrape(t, w.hub); strings.Contains(text, "stranger") {
+		t.Error(text)
+	}
+}
+
+func TestAGatewayNamesItsAgents(t *testing.T) {
+	text := scrape(t, NewGateway(func() []string { return []string{"east", "west"} }, nil, nil))
+	if !strings.Contains(text, "\natoll_gateway_agents 2\n") || !strings.Contains(text, `atoll_gateway_agent_connected{member="west"} 1`) {
+		t.Error(text)
+	}
+}

@@ -87,3 +87,66 @@ tests:
         exp_alerts:
           - exp_labels: *sick
             exp_annotations: {summary: A Claim has waited for over ten minutes. Run atoll status -A.}
+
+  - interval: 1m
+    input_series:
+      - {series: 'atoll_pool_undelivered{namespace="ci",pool="sick",reason="SourceMissing"}', values: 1x20}
+      - {series: 'atoll_pool_undelivered{namespace="ci",pool="mended",reason="SourceMissing"}', values: 1x12 stale}
+      - {series: 'atoll_claims_undelivered{namespace="ci",pool="sick",reason="SourceMissing"}', values: 2x20}
+      - {series: 'atoll_claims_undelivered{namespace="ci",pool="new",reason="SourceMissing"}', values: _x14 1x5}
+      - {series: 'atoll_team_held_replicas{namespace="ci",pool="p",team="over"}', values: 3x20}
+      - {series: 'atoll_team_waiting_replicas{namespace="ci",pool="p",team="over"}', values: 2x20}
+      - {series: 'atoll_team_limit_replicas{namespace="ci",pool="p",team="over"}', values: 4x20}
+      - {series: 'atoll_team_held_replicas{namespace="ci",pool="p",team="within"}', values: 2x20}
+      - {series: 'atoll_team_waiting_replicas{namespace="ci",pool="p",team="within"}', values: 2x20}
+      - {series: 'atoll_team_limit_replicas{namespace="ci",pool="p",team="within"}', values: 4x20}
+      - {series: 'atoll_team_held_replicas{namespace="ci",pool="p",team="lowered"}', values: 9x20}
+      - {series: 'atoll_team_waiting_replicas{namespace="ci",pool="p",team="lowered"}', values: 0x20}
+      - {series: 'atoll_team_limit_replicas{namespace="ci",pool="p",team="lowered"}', values: 4x20}
+    alert_rule_test:
+      - alertname: AtollPoolUndelivered
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: &undelivered {severity: warning, namespace: ci, pool: sick, reason: SourceMissing}
+            exp_annotations: {summary: A dependency is not delivered (SourceMissing). Run atoll explain pool sick -n ci.}
+      - alertname: AtollClaimDataUndelivered
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: *undelivered
+            exp_annotations: {summary: The pods of Claims for the Pool sick lack their data (SourceMissing). Run atoll explain claim on each.}
+      - alertname: AtollTeamAtLimit
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: ci, pool: p, team: over}
+            exp_annotations: {summary: Namespace over waits at its limit. Run atoll explain pool p -n ci.}
+      - {alertname: AtollGatewayDown, eval_time: 16m}
+
+  - interval: 1m
+    input_series:
+      - {series: 'atoll_gateway_agents{pod="a"}', values: 2x10 stale}
+      - {series: 'atoll_gateway_agents{pod="b"}', values: 1x10 stale}
+      - {series: 'atoll_gateway_agent_connected{pod="a",member="whole"}', values: 1x10 stale}
+      - {series: 'atoll_gateway_agent_connected{pod="b",member="whole"}', values: 1x10 stale}
+      - {series: 'atoll_gateway_agent_connected{pod="a",member="half"}', values: 1x10 stale}
+      - {series: 'atoll_gateway_agent_connected{pod="a",member="gone"}', values: 1 stale}
+      - {series: 'atoll_gateway_agent_connected{pod="a",member="silent"}', values: 1 stale}
+      - {series: 'atoll_member_connected{member="whole"}', values: 1x20}
+      - {series: 'atoll_member_connected{member="half"}', values: 1x20}
+      - {series: 'atoll_member_connected{member="gone"}', values: 1x20}
+      - {series: 'atoll_member_connected{member="never"}', values: 1x20}
+      - {series: 'atoll_member_connected{member="silent"}', values: 0x20}
+    alert_rule_test:
+      - alertname: AtollAgentNotAtGateway
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, member: half}
+            exp_annotations: {summary: The agent of half is connected to only 1 of the gateway's replicas. Run atoll doctor.}
+          - exp_labels: {severity: warning, member: gone}
+            exp_annotations: {summary: The agent of gone is connected to only 0 of the gateway's replicas. Run atoll doctor.}
+      - {alertname: AtollGatewayDown, eval_time: 9m}
+      - {alertname: AtollAgentNotAtGateway, eval_time: 19m}
+      - alertname: AtollGatewayDown
+        eval_time: 14m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "No replica of the gateway runs, so no claimed pod can be reached. Run atoll doctor."}

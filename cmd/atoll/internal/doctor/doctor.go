@@ -8,10 +8,11 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
 	"github.com/atoll-dev/atoll/deploy"
 	"github.com/atoll-dev/atoll/internal/term"
 )
@@ -49,15 +50,17 @@ type check struct {
 }
 
 type doctor struct {
-	client client.Client
+	client *source.Cluster
 	// namespace is Atoll's own.
 	namespace string
 	// reinstall is the command that mends this side's CRDs and RBAC.
 	reinstall string
+	// listed has the Pools and Claims, once a check has needed them.
+	listed *overview.Objects
 }
 
 // Examine runs the checks that suit the cluster. Its error is an API server that does not answer at all.
-func Examine(ctx context.Context, c client.Client, namespace string) (Report, error) {
+func Examine(ctx context.Context, c *source.Cluster, namespace string) (Report, error) {
 	d := &doctor{client: c, namespace: namespace, reinstall: "atoll install"}
 	_, notHub := c.IsObjectNamespaced(&atoll.Pool{})
 	if notHub != nil && !meta.IsNoMatchError(notHub) {
@@ -65,9 +68,10 @@ func Examine(ctx context.Context, c client.Client, namespace string) (Report, er
 	}
 	if notHub == nil {
 		return run(ctx, "hub", []check{
-			{"CRDs", d.crds(deploy.Hub())}, {"RBAC", d.rbac(deploy.Hub())}, {"hub", d.leader("atoll-hub", "hub")},
+			{"CRDs", d.crds(deploy.Hub())}, {"RBAC", d.rbac(deploy.Hub())}, {"hub", d.hub},
 			{"members", d.members}, {"nodes", d.nodes}, {"versions", d.versions}, {"orphans", d.orphans}, {"Pools", d.pools},
 			{"Pod Security", d.podSecurityOfFleet}, {"delivery", d.delivery},
+			{"delivered", d.judging(deliveredVerdict)}, {"teams", d.judging(teamsVerdict)}, {"gateway", d.gateway},
 		}), nil
 	}
 	if _, err := c.IsObjectNamespaced(&work.Share{}); meta.IsNoMatchError(err) {

@@ -70,7 +70,15 @@ func (d *doctor) pools(ctx context.Context) (Finding, error) {
 	for _, p := range overview.Build(overview.Objects{Pools: source.Pointers(pools.Items)}).Problems {
 		troubled = append(troubled, fmt.Sprintf("%s/%s (%s)", p.Namespace, p.Name, p.Reason))
 	}
-	return verdict(fmt.Sprintf("%d of %[1]d are Ready", len(pools.Items)), Warn, "need attention", troubled, "run atoll explain pool on each"), err
+	var busy int32
+	for i := range pools.Items {
+		busy += pools.Items[i].Status.BusyReplicas
+	}
+	fine := fmt.Sprintf("%d of %[1]d are Ready", len(pools.Items))
+	if busy > 0 {
+		fine += ", with " + term.Count(busy, "busy replica")
+	}
+	return verdict(fine, Warn, "need attention", troubled, "run atoll explain pool on each"), err
 }
 
 func (d *doctor) shares(ctx context.Context) (Finding, error) {

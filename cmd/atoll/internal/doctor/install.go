@@ -15,6 +15,8 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
 )
 
 // leaderPatience is several of a leader's renewals.
@@ -75,6 +77,22 @@ func (d *doctor) rbac(shipped []client.Object) func(context.Context) (Finding, e
 
 func (d *doctor) mend() string {
 	return "run " + d.reinstall + ", or upgrade the chart if Helm installed Atoll"
+}
+
+// hub fails at once for a controller that is known to have stopped. One that seems to decide must be seen to renew its Lease.
+func (d *doctor) hub(ctx context.Context) (Finding, error) {
+	hub, err := d.client.ReadHub(ctx, d.namespace)
+	if err != nil {
+		return Finding{}, err
+	}
+	finding := Finding{Result: Fail, Message: hub.Message, Remedy: hub.Remedy}
+	if hub.State != overview.HubNotDeciding {
+		finding, err = d.leader(overview.HubLease, "hub")(ctx)
+	}
+	if finding.Result == Fail {
+		finding.Message += ". Nothing fails over, hub Claims wait, and the checks below may be out of date"
+	}
+	return finding, err
 }
 
 // leader waits to see the leader's Lease change, so that it needs no agreement between clocks.

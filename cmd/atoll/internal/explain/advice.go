@@ -36,6 +36,7 @@ var shareAdvice = map[string]string{
 	atoll.ReasonMissingDependency:    "On {members}, create what the message names: in namespace {namespace}, unless it is a RuntimeClass or a PriorityClass.",
 	atoll.ReasonNotScheduled:         "On {members}, see why no scheduler takes the pods: kubectl -n {namespace} describe pods -l atoll.dev/pool={pool}",
 	atoll.ReasonStartFailed:          "On {members}, see what the kubelet says: kubectl -n {namespace} get events",
+	atoll.ReasonDeliveryOff:          "Turn delivery on for the hub, and for the agent of {members}: atoll join NAME --delivery",
 	atoll.ReasonLedgerUnavailable:    "Run atoll doctor on {members}, and read the agent's log.",
 }
 
@@ -85,8 +86,17 @@ func (s *steps) add(advice string, members ...string) {
 	}
 }
 
-func poolAdvice(pool *atoll.Pool, e *Pool) []string {
+// hubAdvice comes before all other advice, since no status is current while the hub's controller is not deciding.
+func hubAdvice(hub *overview.Hub) string {
+	if hub == nil || hub.State != overview.HubNotDeciding {
+		return ""
+	}
+	return "All of this may be out of date: " + hub.Message + ". First " + hub.Remedy
+}
+
+func poolAdvice(pool *atoll.Pool, e *Pool, objects *overview.Objects) []string {
 	next := steps{pool.Namespace, pool.Name, []string{}}
+	next.add(hubAdvice(objects.Controller))
 	if pool.Status.ObservedGeneration < pool.Generation {
 		next.add("The hub has not acted on the latest spec yet. If this lasts, run atoll doctor.")
 	}

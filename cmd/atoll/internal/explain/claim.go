@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -24,11 +23,16 @@ type Claim struct {
 	// Disruption warns of a planned loss, and DisruptionAt is its deadline.
 	Disruption   *metav1.Condition `json:"disruption,omitempty"`
 	DisruptionAt *metav1.Time      `json:"disruptionAt,omitempty"`
-	// Ahead names the Claims on this cluster that wait for the same Pool and are served first.
-	Ahead      []string        `json:"ahead"`
-	Sources    []Source        `json:"sources"`
-	PassedOver []PassedOver    `json:"passedOver"`
-	Moves      []overview.Move `json:"moves"`
+	// Ahead names the Claims on this cluster that wait for the same Pool and are sure to be served first. Turns says who else may be.
+	Ahead []string `json:"ahead"`
+	Turns string   `json:"turns,omitempty"`
+	// Busy counts the Pool's replicas that a waiting Claim can neither get nor preempt, since they are busy.
+	Busy int32 `json:"busy,omitempty"`
+	// Undelivered is the condition DataDelivered, while that is false.
+	Undelivered *metav1.Condition `json:"undelivered,omitempty"`
+	Sources     []Source          `json:"sources"`
+	PassedOver  []PassedOver      `json:"passedOver"`
+	Moves       []overview.Move   `json:"moves"`
 	// Teams has the use that the Claim's namespace makes of the Pool, if that is in another.
 	Teams []overview.Team `json:"teams,omitempty"`
 	Next  []string        `json:"next"`
@@ -50,11 +54,15 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	e := Claim{
 		Claim: overview.ClaimOf(claim), ExpiresAt: claim.Status.ExpiresAt, LastLoss: claim.Status.LastLoss, Notes: objects.Notes,
 		Disruption: meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDisruption), DisruptionAt: claim.Status.DisruptionAt,
-		Ahead: ahead(claim, own.Claims), Sources: []Source{}, PassedOver: []PassedOver{}, Moves: summary.Moves, Teams: summary.Teams,
+		Ahead: ahead(claim, own.Claims), Turns: turns(claim, own.Pools), Undelivered: meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDataDelivered),
+		Sources: []Source{}, PassedOver: []PassedOver{}, Moves: summary.Moves, Teams: summary.Teams,
 	}
 	var shares []atoll.PoolMember
 	if len(own.Pools) > 0 {
 		shares = own.Pools[0].Status.Members
+		if e.Waits() {
+			e.Busy = own.Pools[0].Status.BusyReplicas
+		}
 	}
 	for _, name := range e.Members {
 		if !slices.ContainsFunc(shares, func(s atoll.PoolMember) bool { return s.Name == name }) {
@@ -68,6 +76,7 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	}
 
 	next := steps{claim.GetPoolNamespace(), claim.Spec.Pool, []string{}}
+	next.add(hubAdvice(objects.Controller))
 	for _, advice := range claimAdvice[e.Reason] {
 		next.add(advice)
 	}
@@ -77,37 +86,14 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	if refused := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionMetadataApplied); refused != nil {
 		next.list = append(next.list, "Its pods lack its podMetadata: "+refused.Message)
 	}
-	if undelivered := meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDataDelivered); undelivered != nil {
-		next.list = append(next.list, "Its pods lack some of its data: "+undelivered.Message)
+	if e.Undelivered != nil {
+		next.list = append(next.list, "Its pods lack some of its data: "+e.Undelivered.Message)
 	}
 	if e.Phase == atoll.ClaimFailed || e.Phase == atoll.ClaimExpired {
 		next.add("The Claim has ended and holds nothing. Make a new one.")
 	}
 	e.Next = next.list
 	return e
-}
-
-// wantsMore reports whether a Claim stands in line. One that cannot be served as things are blocks nobody.
-func wantsMore(claim *atoll.Claim) bool {
-	c := overview.ClaimOf(claim)
-	return c.Waits() && c.Bound+claim.Status.CompletedReplicas < c.Wanted &&
-		!slices.Contains([]string{atoll.ReasonUnsatisfiable, atoll.ReasonNoEligibleMember, atoll.ReasonNotAllowed, atoll.ReasonOverQuota}, c.Reason)
-}
-
-func ahead(claim *atoll.Claim, claims []*atoll.Claim) []string {
-	inLine := func(a, b *atoll.Claim) int {
-		return cmp.Or(cmp.Compare(b.Spec.Priority, a.Spec.Priority), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.UID, b.UID))
-	}
-	names := []string{}
-	if !wantsMore(claim) {
-		return names
-	}
-	for _, other := range slices.SortedFunc(slices.Values(claims), inLine) {
-		if inLine(other, claim) < 0 && wantsMore(other) {
-			names = append(names, other.Name)
-		}
-	}
-	return names
 }
 
 // consider adds a member as a Source, or as passed over.
@@ -170,6 +156,12 @@ func (e *Claim) Write(page *term.Page, now time.Time) {
 	}
 	if len(e.Ahead) > 0 {
 		rows = append(rows, term.Row{"In line behind", term.Some(e.Ahead)})
+	}
+	if e.Turns != "" {
+		rows = append(rows, term.Row{"Turns", e.Turns})
+	}
+	if e.Busy > 0 {
+		rows = append(rows, term.Row{"Busy", fmt.Sprintf("%d of the Pool's replicas, which no Claim can get or preempt", e.Busy)})
 	}
 	if e.ExpiresAt != nil && !e.Phase.Final() {
 		rows = append(rows, term.Row{"Expires in", term.Age(now, e.ExpiresAt.Time)})

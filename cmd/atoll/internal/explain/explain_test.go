@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -101,4 +102,43 @@ Next
 	if diff := cmp.Diff(want, page.String()); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestOnlyThoseSureToBeAheadAreNamedWhereNamespacesTakeTurns(t *testing.T) {
+	objects := fleet()
+	for _, own := range objects.Claims {
+		guest := own.DeepCopy()
+		guest.Namespace, guest.Spec.PoolNamespace, guest.CreationTimestamp.Time = "guest", "ci", own.CreationTimestamp.Add(-time.Hour)
+		objects.Claims = append(objects.Claims, guest)
+	}
+	objects.Pools[0].Spec.Claims = &atoll.ClaimRules{Namespaces: []atoll.NamespaceRule{{}}}
+	e := OfClaim(objects.Claims[2], objects)
+	if diff := cmp.Diff([]string{"guest/urgent", "urgent", "older"}, e.Ahead); diff != "" || e.Turns == "" {
+		t.Errorf("the turns are %q, and those ahead differ by:\n%s", e.Turns, diff)
+	}
+	// A team reads only its own Claims, and not the Pool.
+	if e := OfClaim(objects.Claims[7], overview.Objects{Claims: objects.Claims[4:]}); len(e.Ahead) > 0 || e.Turns == "" {
+		t.Errorf("the first Claim of a team is behind %v, with the turns %q", e.Ahead, e.Turns)
+	}
+}
+
+// says requires each of some texts in the explanations of both the Pool and one of its Claims.
+func says(t *testing.T, objects overview.Objects, texts ...string) {
+	t.Helper()
+	var ofPool, ofClaim term.Page
+	new(OfPool(objects.Pools[0], objects, labels.Set{}, nil)).Write(&ofPool, now)
+	new(OfClaim(objects.Claims[2], objects)).Write(&ofClaim, now)
+	for _, page := range []string{ofPool.String(), ofClaim.String()} {
+		for _, text := range texts {
+			if !strings.Contains(page, text) {
+				t.Errorf("%q is not in:\n%s", text, page)
+			}
+		}
+	}
+}
+
+func TestBusyReplicasAndAHubThatHasStoppedAreMentioned(t *testing.T) {
+	objects := fleet()
+	objects.Pools[0].Status.BusyReplicas, objects.Controller = 3, new(overview.HubWithoutLease("atoll-system"))
+	says(t, objects, " 3 of the ", "Next\n  All of this may be out of date: no controller has ever led")
 }

@@ -60,7 +60,7 @@ func OfPool(pool *atoll.Pool, objects overview.Objects, namespace labels.Set, ga
 			share.Message = terms(&pool.Spec.Placement, member, share)
 		}
 	}
-	e.Next = poolAdvice(pool, &e)
+	e.Next = poolAdvice(pool, &e, &objects)
 	return e
 }
 
