@@ -56,7 +56,7 @@ func newStatus() *cobra.Command {
 		if s.pool != "" && reading.Hub && len(o.Pools) == 0 {
 			return exitf(exitNotFound, "there is no Pool %s in %s: atoll status -A lists them all", s.pool, s.where())
 		}
-		if err := s.print(cmd.OutOrStdout(), &o); err != nil {
+		if err := s.print(cmd.OutOrStdout(), &o, reading.Objects); err != nil {
 			return err
 		}
 		if check && len(o.Problems) > 0 {
@@ -85,11 +85,15 @@ func (s *status) where() string {
 	return "namespace " + s.namespace
 }
 
-func (s *status) print(w io.Writer, o *overview.Overview) error {
+func (s *status) print(w io.Writer, o *overview.Overview, objects overview.Objects) error {
 	return s.output.print(w, o, func(page *term.Page) {
-		o.Write(page, time.Now())
+		o.Write(page, objects.Now)
 		if len(o.Pools)+len(o.Claims) == 0 {
 			page.Section("No Pools or Claims found in %s.", s.where())
+		}
+		if step := objects.FirstStep(); step != nil {
+			page.Section("%s", step.Text)
+			page.Linef("  %s", step.Command)
 		}
 	})
 }
@@ -98,12 +102,16 @@ func (s *status) print(w io.Writer, o *overview.Overview) error {
 func (s *status) watcher(cmd *cobra.Command) func(source.Update) error {
 	w := cmd.OutOrStdout()
 	var last *overview.Overview
+	var outage string
 	return func(update source.Update) error {
 		if update.Stale != nil {
-			last = nil
-			fmt.Fprintln(cmd.ErrOrStderr(), "Out of date until the API server answers again:", term.Clean(update.Stale.Error()))
+			if why := source.Outage(update.Stale); why != outage {
+				last, outage = nil, why
+				fmt.Fprintln(cmd.ErrOrStderr(), "Out of date.", why, term.Clean(update.Stale.Error()))
+			}
 			return nil
 		}
+		outage = ""
 		o := s.build(update.Objects)
 		if reflect.DeepEqual(last, &o) {
 			return nil
@@ -117,6 +125,6 @@ func (s *status) watcher(cmd *cobra.Command) func(source.Update) error {
 		case *s.output == outputText:
 			fmt.Fprintf(w, "--- %s\n", time.Now().Format(time.RFC3339))
 		}
-		return s.print(w, &o)
+		return s.print(w, &o, update.Objects)
 	}
 }

@@ -88,7 +88,7 @@ func hubProblems(h *Hub) []Problem {
 	if h == nil || h.State != HubNotDeciding {
 		return nil
 	}
-	return []Problem{{Kind: "Hub", Namespace: h.Namespace, Name: HubLease, Reason: string(h.State), Message: h.Message + "; " + h.Remedy}}
+	return []Problem{{Kind: KindHub, Namespace: h.Namespace, Name: HubLease, Reason: string(h.State), Message: h.Message + "; " + h.Remedy}}
 }
 
 func hubNotes(h *Hub) []string {

@@ -14,36 +14,42 @@ import (
 // Build makes an Overview. The same objects give the same one, in whatever order they come.
 func Build(in Objects) Overview {
 	o := Overview{
-		Hub: in.Controller, Problems: []Problem{}, Pools: []Pool{}, Claims: []Claim{}, Members: []Member{}, Moves: []Move{},
+		Hub: in.Controller, Problems: []Problem{}, Pools: []Pool{}, Claims: claimsOf(in.Claims), Members: []Member{}, Moves: []Move{},
 		Teams: teamsOf(in.Claims), Notes: slices.Concat(in.Notes, hubNotes(in.Controller)),
 	}
-	for _, member := range sorted(in.Members) {
+	members, pools := sorted(in.Members), sorted(in.Pools)
+	for _, member := range members {
 		o.Members = append(o.Members, MemberOf(member))
 	}
-	for _, pool := range sorted(in.Pools) {
+	for _, pool := range pools {
 		o.Pools = append(o.Pools, PoolOf(pool))
 		for _, move := range slices.Backward(pool.Status.Moves) {
 			o.Moves = append(o.Moves, Move{Namespace: pool.Namespace, Pool: pool.Name, Move: move})
 		}
 	}
 	slices.SortStableFunc(o.Moves, func(a, b Move) int { return b.Time.Compare(a.Time.Time) })
-	for _, claim := range sorted(in.Claims) {
-		o.Claims = append(o.Claims, ClaimOf(claim))
+	addShares(o.Members, o.Pools)
+	if o.Hub != nil {
+		// Only a whole reading of the hub is sure to have the Claims that go with its Pools.
+		findWaitingElsewhere(o.Pools, o.Claims)
 	}
-	slices.SortStableFunc(o.Claims, func(a, b Claim) int {
-		return cmp.Or(cmp.Compare(urgency(&a), urgency(&b)), a.Created.Compare(b.Created))
-	})
-	o.Problems = append(o.Problems, slices.Concat(hubProblems(o.Hub), memberProblems(sorted(in.Members)), poolProblems(sorted(in.Pools)), claimProblems(o.Claims))...)
+	o.Gateway, o.Totals = gatewayOf(in.AccessPoints, o.Members, in.Now), totalsOf(&o)
+	o.Problems = append(o.Problems, slices.Concat(
+		hubProblems(o.Hub), memberProblems(members, o.Members), gatewayProblems(o.Gateway, o.Members),
+		poolProblems(pools), elsewhereProblems(o.Pools), claimProblems(o.Claims))...)
 	return o
 }
 
 // OfPool keeps only what concerns the Pools of one name.
 func (in Objects) OfPool(name string) Objects {
-	out := Objects{Controller: in.Controller, Notes: in.Notes}
+	out := Objects{MembersHidden: in.MembersHidden, Controller: in.Controller, Now: in.Now, Notes: in.Notes}
 	used := sets.New[string]()
 	for _, pool := range in.Pools {
 		if pool.Name == name {
 			out.Pools = append(out.Pools, pool)
+			if pool.Spec.Access != nil {
+				out.AccessPoints = in.AccessPoints
+			}
 			for _, share := range pool.Status.Members {
 				used.Insert(share.Name)
 			}
@@ -67,18 +73,6 @@ func sorted[T metav1.Object](objects []T) []T {
 	})
 }
 
-func urgency(c *Claim) int {
-	switch {
-	case c.Waits():
-		return 0
-	case c.Phase == atoll.ClaimFailed:
-		return 1
-	case c.Phase == atoll.ClaimBound:
-		return 2
-	}
-	return 3
-}
-
 // condition returns a condition, or one of status Unknown if nothing has set it.
 func condition(conditions []metav1.Condition, conditionType string) metav1.Condition {
 	if c := meta.FindStatusCondition(conditions, conditionType); c != nil {
@@ -88,84 +82,4 @@ func condition(conditions []metav1.Condition, conditionType string) metav1.Condi
 		Status: metav1.ConditionUnknown, Reason: ReasonNotObserved,
 		Message: "Atoll has not acted on it yet; if this lasts, run atoll doctor",
 	}
-}
-
-// PoolOf condenses a Pool.
-func PoolOf(pool *atoll.Pool) Pool {
-	s := &pool.Status
-	ready := condition(s.Conditions, atoll.ConditionReady)
-	p := Pool{
-		Namespace: pool.Namespace, Name: pool.Name, Unplaced: s.UnplacedReplicas, Waiting: s.WaitingReplicas,
-		Replicas: Replicas{Desired: s.DesiredReplicas, Ready: s.ReadyReplicas, Idle: s.AvailableReplicas, Claimed: s.ClaimedReplicas},
-		Healthy:  ready.Status == metav1.ConditionTrue, Reason: ready.Reason, Shares: []Share{},
-	}
-	if c := condition(s.Conditions, atoll.ConditionProgressing); c.Status == metav1.ConditionTrue {
-		p.Activity = c.Reason
-	}
-	for _, m := range s.Members {
-		p.Starting += m.Starting
-		p.Lost += m.Lost
-		p.Shares = append(p.Shares, Share{Member: m.Name, Reason: m.Reason, Message: m.Message, Replicas: Replicas{
-			Desired: m.Desired, Ready: m.Ready, Idle: m.Available, Claimed: m.Claimed, Starting: m.Starting, Lost: m.Lost,
-		}})
-	}
-	return p
-}
-
-// MemberOf condenses a Member.
-func MemberOf(member *atoll.Member) Member {
-	s := &member.Status
-	m := Member{
-		Name: member.Name, Health: Healthy, Nodes: s.Nodes, ReadyNodes: s.ReadyNodes,
-		Use: use(member), AgentVersion: s.AgentVersion, Labels: member.Labels,
-	}
-	connected, nodes := condition(s.Conditions, atoll.ConditionConnected), condition(s.Conditions, atoll.ConditionNodesReady)
-	switch {
-	case connected.Status != metav1.ConditionTrue:
-		m.Health, m.Reason, m.Message = Silent, connected.Reason, connected.Message
-	case s.Nodes == 0 && member.Spec.Elastic:
-		// It has scaled to nothing, and adds nodes when pods wait.
-	case s.ReadyNodes == 0:
-		m.Health, m.Reason, m.Message = Down, nodes.Reason, nodes.Message
-	case s.ReadyNodes < s.Nodes:
-		m.Health, m.Reason, m.Message = Degraded, nodes.Reason, nodes.Message
-	}
-	return m
-}
-
-func use(member *atoll.Member) string {
-	draining := member.Spec.Drain == atoll.DrainIdle || member.Spec.Drain == atoll.DrainForce
-	switch {
-	case member.DeletionTimestamp != nil:
-		return "Leaving"
-	case draining && meta.IsStatusConditionTrue(member.Status.Conditions, atoll.ConditionDrained):
-		return atoll.ReasonDrained
-	case draining:
-		return atoll.ReasonDraining
-	case member.Spec.Cordon:
-		return atoll.ReasonCordoned
-	}
-	return ""
-}
-
-// ClaimOf condenses a Claim.
-func ClaimOf(claim *atoll.Claim) Claim {
-	s := &claim.Status
-	c := Claim{
-		Namespace: claim.Namespace, Name: claim.Name, Pool: claim.Spec.Pool, Phase: cmp.Or(s.Phase, atoll.ClaimPending),
-		Wanted: claim.Spec.GetReplicas(), Bound: s.BoundReplicas, Lost: s.LostReplicas, Created: claim.CreationTimestamp.UTC(),
-	}
-	if ready := condition(s.Conditions, atoll.ConditionReady); ready.Status != metav1.ConditionTrue {
-		c.Reason, c.Message = ready.Reason, ready.Message
-	}
-	if claim.GetPoolNamespace() != claim.Namespace {
-		c.PoolNamespace = claim.GetPoolNamespace()
-	}
-	for _, replica := range s.Replicas {
-		if !slices.Contains(c.Members, replica.Member) {
-			c.Members = append(c.Members, replica.Member)
-		}
-	}
-	slices.Sort(c.Members)
-	return c
 }

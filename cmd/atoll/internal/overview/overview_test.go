@@ -38,7 +38,8 @@ func claim(name string, age time.Duration, phase atoll.ClaimPhase, ready metav1.
 func troubled() Objects {
 	exhausted := is("Ready", "False", "PoolExhausted", "none is idle")
 	bound := claim("held", time.Hour, atoll.ClaimBound, is("Ready", "True", "Bound", ""))
-	bound.Status.BoundReplicas, bound.Status.Replicas = 1, []atoll.BoundReplica{{Member: "east"}}
+	bound.Status.BoundReplicas, bound.Status.Replicas = 1, []atoll.BoundReplica{{Member: "east", Pods: []atoll.BoundPod{{IP: "10.0.0.7"}, {IP: "10.0.0.8"}}}}
+	bound.Status.ExpiresAt = new(metav1.NewTime(now.Add(5 * time.Minute)))
 	return Objects{
 		Members: []*atoll.Member{
 			member("west", 0, 4, atoll.MemberSpec{}), member("east", 4, 4, atoll.MemberSpec{}), member("north", 4, 4, atoll.MemberSpec{Cordon: true}),
@@ -58,16 +59,16 @@ func troubled() Objects {
 
 func TestWhatIsWrongComesFirst(t *testing.T) {
 	const want = `Needs attention
-  Member west                NodesNotReady: some are not
+  Member west                NodesNotReady: some are not (3 replicas of 1 Pool lost)
   Pool ci/runners            NoRoom: 3 fit nowhere
   Pool ci/runners            QuotaExceeded: on east: quota\x1b[2J\nPool fake
   Claim ci/early and 1 more  PoolExhausted: none is idle
 
 Claims
-  NAME      POOL     PHASE    BOUND  LOST  AGE  MEMBERS  REASON
-  ci/early  runners  Pending  0/1    0     60s           PoolExhausted
-  ci/late   runners  Pending  0/1    0     1s            PoolExhausted
-  ci/held   runners  Bound    1/1    0     60m  east
+  NAME      POOL     PHASE    BOUND  LOST  AGE  MEMBERS  ADDRESS      EXPIRES  REASON
+  ci/early  runners  Pending  0/1    0     60s                                 PoolExhausted
+  ci/late   runners  Pending  0/1    0     1s                                  PoolExhausted
+  ci/held   runners  Bound    1/1    0     60m  east     10.0.0.7 +1  in 5m
 
 Pool ci/runners: 1 of 6 ready, 0 idle, 1 claimed, 2 waited for, 3 unplaced
   MEMBER  DESIRED  IDLE  CLAIMED  STARTING  LOST  REASON

@@ -2,7 +2,6 @@ package overview
 
 import (
 	"fmt"
-	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -18,17 +17,22 @@ var obstacles = []string{
 	atoll.ReasonImagePullFailed, atoll.ReasonMissingDependency, atoll.ReasonLedgerUnavailable, atoll.ReasonNotScheduled, atoll.ReasonStartFailed,
 }
 
-func memberProblems(members []*atoll.Member) (problems []Problem) {
-	for _, member := range members {
-		if m := MemberOf(member); m.Health != Healthy {
-			problems = append(problems, Problem{Kind: "Member", Name: m.Name, Reason: m.Reason, Message: m.Message})
+// memberProblems takes the Members, and the same ones condensed.
+func memberProblems(members []*atoll.Member, condensed []Member) (problems []Problem) {
+	for i, member := range members {
+		if m := &condensed[i]; m.Health != Healthy {
+			message := m.Message
+			if losses := Losses(m.Replicas.Lost, m.Replicas.LostClaimed, m.LosingPools); losses != "" {
+				message += " (" + losses + ")"
+			}
+			problems = append(problems, Problem{Kind: KindMember, Name: m.Name, Reason: m.Reason, Message: message})
 		}
 		if c := meta.FindStatusCondition(member.Status.Conditions, atoll.ConditionUnique); c != nil {
-			problems = append(problems, Problem{Kind: "Member", Name: member.Name, Reason: c.Reason, Message: c.Message})
+			problems = append(problems, Problem{Kind: KindMember, Name: member.Name, Reason: c.Reason, Message: c.Message})
 		}
 		if n := len(member.Status.Orphans); n > 0 {
 			problems = append(problems, Problem{
-				Kind: "Member", Name: member.Name, Reason: ReasonOrphans,
+				Kind: KindMember, Name: member.Name, Reason: ReasonOrphans,
 				Message: "it runs " + term.Count(n, "share") + " that this hub does not know; see atoll orphans list",
 			})
 		}
@@ -41,7 +45,7 @@ func poolProblems(pools []*atoll.Pool) (problems []Problem) {
 		first := len(problems)
 		add := func(reason, message string) {
 			if !slices.ContainsFunc(problems[first:], func(p Problem) bool { return p.Reason == reason }) {
-				problems = append(problems, Problem{Kind: "Pool", Namespace: pool.Namespace, Name: pool.Name, Reason: reason, Message: message})
+				problems = append(problems, Problem{Kind: KindPool, Namespace: pool.Namespace, Name: pool.Name, Reason: reason, Message: message})
 			}
 		}
 		conditions := pool.Status.Conditions
@@ -75,20 +79,45 @@ func poolProblems(pools []*atoll.Pool) (problems []Problem) {
 	return problems
 }
 
+func elsewhereProblems(pools []Pool) (problems []Problem) {
+	for i := range pools {
+		if p := &pools[i]; p.WaitingElsewhere > 0 {
+			problems = append(problems, Problem{
+				Kind: KindPool, Namespace: p.Namespace, Name: p.Name, Reason: ReasonWaitingElsewhere,
+				Message: "Claims that were made on a member itself, or in a namespace that is not shown, wait for " +
+					term.Count(p.WaitingElsewhere, "replica") + "; run atoll status on the members to list them",
+			})
+		}
+	}
+	return problems
+}
+
+// Problem says why the Claim waits, or else why its pods lack its data. It is nil for a Claim with neither problem.
+func (c *Claim) Problem() *Problem {
+	switch {
+	case c.Waits():
+		return &Problem{Kind: KindClaim, Namespace: c.Namespace, Name: c.Name, Reason: c.Reason, Message: c.Message}
+	case c.Undelivered != nil:
+		return &Problem{Kind: KindClaim, Namespace: c.Namespace, Name: c.Name, Reason: c.Undelivered.Reason, Message: c.Undelivered.Message}
+	}
+	return nil
+}
+
 // claimProblems names the oldest Claim of each Pool and reason, so that a thousand waiting Claims are one line.
 func claimProblems(claims []Claim) (problems []Problem) {
-	index := map[[3]string]int{}
-	for _, c := range claims {
-		if !c.Waits() {
+	index := map[[4]string]int{}
+	for i := range claims {
+		c := &claims[i]
+		problem := c.Problem()
+		if problem == nil {
 			continue
 		}
-		key := [3]string{c.Namespace, path.Join(c.PoolNamespace, c.Pool), c.Reason}
-		if i, seen := index[key]; seen {
-			problems[i].Others++
+		key := [4]string{c.Namespace, c.PoolNamespace, c.Pool, problem.Reason}
+		if first, seen := index[key]; seen {
+			problems[first].Others++
 			continue
 		}
-		index[key] = len(problems)
-		problems = append(problems, Problem{Kind: "Claim", Namespace: c.Namespace, Name: c.Name, Reason: c.Reason, Message: c.Message})
+		index[key], problems = len(problems), append(problems, *problem)
 	}
 	return problems
 }

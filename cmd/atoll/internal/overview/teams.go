@@ -3,6 +3,7 @@ package overview
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strconv"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -24,11 +25,9 @@ type Team struct {
 // teamsOf adds up the Claims that name a Pool in another namespace, and have not ended.
 func teamsOf(claims []*atoll.Claim) (teams []Team) {
 	index := map[Team]int{}
-	for _, claim := range sorted(claims) {
+	guests := slices.DeleteFunc(slices.Clone(claims), func(c *atoll.Claim) bool { return c.Namespace == c.GetPoolNamespace() || c.Status.Phase.Final() })
+	for _, claim := range sorted(guests) {
 		key, s := Team{Namespace: claim.Namespace, Pool: claim.Spec.Pool, PoolNamespace: claim.GetPoolNamespace()}, &claim.Status
-		if key.Namespace == key.PoolNamespace || s.Phase.Final() {
-			continue
-		}
 		if _, seen := index[key]; !seen {
 			index[key], teams = len(teams), append(teams, key)
 		}

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/internal/term"
 )
 
@@ -46,11 +48,18 @@ func (o *Overview) Write(page *term.Page, now time.Time) {
 	}
 	WriteMoves(page, o.Moves[:min(len(o.Moves), shownMoves)], now)
 	o.writeMembers(page)
+	o.writeGateway(page)
 }
 
 // Headline sums a Pool up in a line.
 func (p *Pool) Headline() string {
 	line := fmt.Sprintf("Pool %s/%s: %d of %d ready, %d idle, %d claimed", p.Namespace, p.Name, p.Ready, p.Desired, p.Idle, p.Claimed)
+	if p.Busy > 0 {
+		line += fmt.Sprintf(", %d of them busy", p.Busy)
+	}
+	if p.Short > max(0, p.Desired-p.Ready) {
+		line += fmt.Sprintf(", %d short where they are wanted", p.Short)
+	}
 	if p.Waiting > 0 {
 		line += fmt.Sprintf(", %d waited for", p.Waiting)
 	}
@@ -69,17 +78,48 @@ func WriteClaims(page *term.Page, title string, claims []Claim, now time.Time) {
 		return
 	}
 	page.Section("%s", title)
-	var rows []term.Row
-	for _, c := range claims[:min(len(claims), shownClaims)] {
-		rows = append(rows, term.Row{
-			path.Join(c.Namespace, c.Name), path.Join(c.PoolNamespace, c.Pool), c.Phase, fmt.Sprintf("%d/%d", c.Bound, c.Wanted), c.Lost,
-			term.Age(c.Created, now), term.Some(c.Members), c.Reason,
-		})
+	shown, header := claims[:min(len(claims), shownClaims)], "NAME POOL PHASE BOUND LOST AGE MEMBERS REASON"
+	holds := slices.ContainsFunc(shown, func(c Claim) bool { return len(c.Replicas) > 0 })
+	if holds {
+		header = strings.Replace(header, "REASON", "ADDRESS EXPIRES REASON", 1)
 	}
-	page.Table("NAME POOL PHASE BOUND LOST AGE MEMBERS REASON", rows)
+	var rows []term.Row
+	for _, c := range shown {
+		row := term.Row{
+			path.Join(c.Namespace, c.Name), path.Join(c.PoolNamespace, c.Pool), c.Phase, fmt.Sprintf("%d/%d", c.Bound, c.Wanted), c.Lost,
+			term.Age(c.Created, now), term.Some(c.Members),
+		}
+		if holds {
+			row = append(row, c.addresses(), c.expiry(now))
+		}
+		rows = append(rows, append(row, c.Reason))
+	}
+	page.Table(header, rows)
 	if more := len(claims) - shownClaims; more > 0 {
 		page.Linef("  and %d more, which -o json lists", more)
 	}
+}
+
+// addresses gives the address of the Claim's first pod, and counts the other pods.
+func (c *Claim) addresses() string {
+	var pods []atoll.BoundPod
+	for _, replica := range c.Replicas {
+		pods = append(pods, replica.Pods...)
+	}
+	switch len(pods) {
+	case 0:
+		return ""
+	case 1:
+		return pods[0].IP
+	}
+	return fmt.Sprintf("%s +%d", pods[0].IP, len(pods)-1)
+}
+
+func (c *Claim) expiry(now time.Time) string {
+	if c.ExpiresAt == nil || c.Phase.Final() {
+		return ""
+	}
+	return "in " + term.Age(now, c.ExpiresAt.Time)
 }
 
 // WriteMoves adds a table of moves to a page, if there are any.
@@ -108,5 +148,15 @@ func (o *Overview) writeMembers(page *term.Page) {
 	}
 	if len(rows) > 0 {
 		page.Table("NAME HEALTH NODES USE", rows)
+	}
+}
+
+func (o *Overview) writeGateway(page *term.Page) {
+	switch g := o.Gateway; {
+	case g == nil:
+	case len(o.Members) == 0:
+		page.Section("Gateway: %s running", term.Count(g.Replicas, "replica"))
+	default:
+		page.Section("Gateway: %s running, and %d of %d members connected to all", term.Count(g.Replicas, "replica"), g.Connected, len(o.Members))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
 // Objects are what an Overview is made from.
@@ -12,8 +13,14 @@ type Objects struct {
 	Pools   []*atoll.Pool
 	Claims  []*atoll.Claim
 	Members []*atoll.Member
+	// MembersHidden is set if the user may not list Members.
+	MembersHidden bool
+	// AccessPoints is empty where the gateway is off.
+	AccessPoints []*work.AccessPoint
 	// Controller is nil on a member.
 	Controller *Hub
+	// Now is when they were read, on the API server's clock.
+	Now time.Time
 	// Notes say what could not be read.
 	Notes []string
 }
@@ -23,6 +30,7 @@ type Overview struct {
 	// Hub is nil on a member.
 	Hub      *Hub      `json:"hub,omitempty"`
 	Problems []Problem `json:"problems"`
+	Totals   Totals    `json:"totals"`
 	Pools    []Pool    `json:"pools"`
 	// Claims has those that wait or are degraded first, then failed ones, each oldest first.
 	Claims  []Claim  `json:"claims"`
@@ -30,11 +38,13 @@ type Overview struct {
 	// Moves are newest first.
 	Moves []Move `json:"moves"`
 	// Teams has an entry for each namespace among the Claims that claims from a Pool of another.
-	Teams []Team   `json:"teams,omitempty"`
-	Notes []string `json:"notes,omitempty"`
+	Teams []Team `json:"teams,omitempty"`
+	// Gateway is nil where the gateway is off.
+	Gateway *Gateway `json:"gateway,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
 }
 
-// Problem is something wrong with the hub, a Member or a Pool, or with Claims of one Pool for one reason.
+// Problem is something wrong with the hub, the gateway, a Member or a Pool, or with Claims of one Pool for one reason.
 type Problem struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
@@ -45,88 +55,6 @@ type Problem struct {
 	Message string `json:"message"`
 }
 
-// Replicas counts replicas by state.
-type Replicas struct {
-	Desired  int32 `json:"desired"`
-	Ready    int32 `json:"ready"`
-	Idle     int32 `json:"idle"`
-	Claimed  int32 `json:"claimed"`
-	Starting int32 `json:"starting"`
-	Lost     int32 `json:"lost"`
-}
-
-// Pool is a Pool and its shares.
-type Pool struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Replicas  `json:",inline"`
-	Unplaced  int32 `json:"unplaced"`
-	Waiting   int32 `json:"waiting"`
-	// Healthy is the Ready condition, and Reason its reason.
-	Healthy bool   `json:"healthy"`
-	Reason  string `json:"reason"`
-	// Activity is the reason of Progressing, while that is true.
-	Activity string  `json:"activity,omitempty"`
-	Shares   []Share `json:"members"`
-}
-
-// Share is one member's part of a Pool.
-type Share struct {
-	Member   string `json:"name"`
-	Replicas `json:",inline"`
-	Reason   string `json:"reason,omitempty"`
-	Message  string `json:"message,omitempty"`
-}
-
-// Health sums up a member's conditions.
-type Health string
-
-// The healths.
-const (
-	// Healthy reports, and all its nodes are Ready.
-	Healthy Health = "Healthy"
-	// Degraded reports, and some of its nodes are not Ready.
-	Degraded Health = "Degraded"
-	// Down reports, and has no Ready node.
-	Down Health = "Down"
-	// Silent does not report.
-	Silent Health = "Silent"
-)
-
-// Member is a member's health.
-type Member struct {
-	Name       string `json:"name"`
-	Health     Health `json:"health"`
-	Reason     string `json:"reason,omitempty"`
-	Message    string `json:"message,omitempty"`
-	Nodes      int32  `json:"nodes"`
-	ReadyNodes int32  `json:"readyNodes"`
-	// Use is Cordoned, Draining, Drained or Leaving, and empty for a member in full use.
-	Use          string            `json:"use,omitempty"`
-	AgentVersion string            `json:"agentVersion,omitempty"`
-	Labels       map[string]string `json:"labels,omitempty"`
-}
-
-// Claim is what a Claim holds, or why it does not.
-type Claim struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Pool      string `json:"pool"`
-	// PoolNamespace is set if it is not the Claim's.
-	PoolNamespace string           `json:"poolNamespace,omitempty"`
-	Phase         atoll.ClaimPhase `json:"phase"`
-	Wanted        int32            `json:"wanted"`
-	Bound         int32            `json:"bound"`
-	Lost          int32            `json:"lost"`
-	Members       []string         `json:"members,omitempty"`
-	Reason        string           `json:"reason,omitempty"`
-	Message       string           `json:"message,omitempty"`
-	Created       time.Time        `json:"created"`
-}
-
-// Waits reports whether the Claim lacks something that it may yet get.
-func (c *Claim) Waits() bool { return c.Phase == atoll.ClaimPending || c.Phase == atoll.ClaimDegraded }
-
 // Move is a move of one Pool's replicas.
 type Move struct {
 	Namespace  string `json:"namespace"`
@@ -134,10 +62,25 @@ type Move struct {
 	atoll.Move `json:",inline"`
 }
 
+// The kinds of thing that have a Problem.
+const (
+	KindHub     = "Hub"
+	KindGateway = "Gateway"
+	KindMember  = "Member"
+	KindPool    = "Pool"
+	KindClaim   = "Claim"
+)
+
 // Reasons that only the commands give.
 const (
 	// ReasonNotObserved is an object that the hub, or the agent, has not yet acted on.
 	ReasonNotObserved = "NotObserved"
 	// ReasonOrphans is a member with shares that the hub does not know.
 	ReasonOrphans = "Orphans"
+	// ReasonWaitingElsewhere is a Pool that Claims wait for which are not among those that were read.
+	ReasonWaitingElsewhere = "WaitingElsewhere"
+	// ReasonGatewayDown is a gateway of which no replica runs.
+	ReasonGatewayDown = "GatewayDown"
+	// ReasonPartlyConnected is a member whose agent is connected to some replicas of the gateway, and not to others.
+	ReasonPartlyConnected = "PartlyConnected"
 )

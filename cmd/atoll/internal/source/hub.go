@@ -7,8 +7,10 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
 	"github.com/atoll-dev/atoll/deploy"
 )
@@ -36,4 +38,19 @@ func (c *Cluster) ReadHub(ctx context.Context, namespace string) (overview.Hub, 
 		return unknown, nil
 	}
 	return overview.HubOf(&found.Items[0], c.Now()), nil
+}
+
+// readProcesses reads the signs of life of the hub's controller and of the gateway.
+func (c *Cluster) readProcesses(ctx context.Context, into *overview.Objects) error {
+	controller, err := c.ReadHub(ctx, c.HubNamespace)
+	if err != nil {
+		return err
+	}
+	// Everyone may list AccessPoints while the gateway is on, and a hub of the first release does not know the kind.
+	var points work.AccessPointList
+	if err := c.List(ctx, &points); err != nil && !apierrors.IsForbidden(err) && !meta.IsNoMatchError(err) {
+		return fmt.Errorf("list the gateway's AccessPoints: %w", err)
+	}
+	into.Controller, into.AccessPoints = &controller, Pointers(points.Items)
+	return nil
 }

@@ -57,11 +57,10 @@ func Connect(config *rest.Config) (*Cluster, error) {
 type Reading struct {
 	overview.Objects
 	// Hub is false on a member, which has only Claims.
-	Hub            bool
-	membersAllowed bool
+	Hub bool
 }
 
-// Read lists the Pools and Claims of a namespace, or of all if it is empty, and reads the Members and the hub's Lease if the user may.
+// Read lists the Pools and Claims of a namespace, or of all if it is empty, and reads the Members, the hub's Lease and the gateway's AccessPoints if the user may.
 func (c *Cluster) Read(ctx context.Context, namespace string) (Reading, error) {
 	var r Reading
 	var claims atoll.ClaimList
@@ -70,7 +69,7 @@ func (c *Cluster) Read(ctx context.Context, namespace string) (Reading, error) {
 	} else if err != nil {
 		return r, fmt.Errorf("list Claims: %w", err)
 	}
-	r.Claims = Pointers(claims.Items)
+	r.Claims, r.Now = Pointers(claims.Items), c.Now()
 
 	var pools atoll.PoolList
 	if err := c.List(ctx, &pools, client.InNamespace(namespace)); meta.IsNoMatchError(err) {
@@ -80,20 +79,18 @@ func (c *Cluster) Read(ctx context.Context, namespace string) (Reading, error) {
 		return r, fmt.Errorf("list Pools: %w", err)
 	}
 	r.Hub, r.Pools = true, Pointers(pools.Items)
-	controller, err := c.ReadHub(ctx, c.HubNamespace)
-	if err != nil {
+	if err := c.readProcesses(ctx, &r.Objects); err != nil {
 		return r, err
 	}
-	r.Controller = &controller
 
 	var members atoll.MemberList
 	if err := c.List(ctx, &members); apierrors.IsForbidden(err) {
-		r.Notes = []string{"Member health is not shown, since you may not list Members."}
+		r.MembersHidden, r.Notes = true, []string{"Member health is not shown, since you may not list Members."}
 		return r, nil
 	} else if err != nil {
 		return r, fmt.Errorf("list Members: %w", err)
 	}
-	r.membersAllowed, r.Members = true, Pointers(members.Items)
+	r.Members = Pointers(members.Items)
 	return r, nil
 }
 
