@@ -27,8 +27,9 @@ fleet-programs: build ## Get Kubernetes, etcd and kwok into the cache
 	@bin/atoll-fleet fetch >/dev/null
 
 # Go's test cache cannot see the binaries that tests start, hence -count=1. The scenarios take longest, so they start first.
+# Without npm, the browser tests skip their checks of accessibility.
 .PHONY: test
-test: fleet-programs ## Run the unit, property and multi-cluster tests
+test: fleet-programs $(if $(shell command -v npm),e2e/browser/node_modules) ## Run the unit, property and multi-cluster tests
 	@$(call tools,helm promtool) set -x && ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=40m -skip '^TestReal[A-Z]' $(TESTFLAGS) $(if $(filter ./...,$(PKG)),./e2e/scenarios) $(PKG)
 	$(if $(filter ./...,$(PKG)),go test -C hack/release $(TESTFLAGS) . && go test -C hack/compat $(TESTFLAGS) .)
 
@@ -36,8 +37,8 @@ test: fleet-programs ## Run the unit, property and multi-cluster tests
 test-real: fleet-programs ## Run the scenarios of pods that end or are slow, room, admission, autoscalers, accidents, delivery and limits
 	ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -count=1 -timeout=20m -run '^TestReal[A-Z]' $(TESTFLAGS) ./e2e/scenarios
 
-e2e/sdk/node_modules: e2e/sdk/package-lock.json
-	npm ci --prefix e2e/sdk --ignore-scripts --no-audit --no-fund
+e2e/%/node_modules: e2e/%/package-lock.json
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .PHONY: test-e2b

@@ -20,7 +20,7 @@ func newUI() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "ui",
 		Short: "Serve a live, read-only view of the fleet on this machine",
-		Long: `Serve a page that shows each Pool's replicas by member, member health, waiting Claims and the latest moves.
+		Long: `Serve a page that shows what needs attention, each Pool, member and Claim, and how their numbers have changed.
 It uses your own kubeconfig, and shows every namespace unless you give --namespace or may read only your own.`,
 		Args: arguments(0, 0),
 	}
@@ -35,14 +35,19 @@ It uses your own kubeconfig, and shows every namespace unless you give --namespa
 			return err
 		}
 		cluster.HubNamespace = *hubNamespace
-		if !cmd.Flags().Changed("namespace") && cluster.ReadsAllNamespaces(cmd.Context()) {
-			namespace = ""
+		options := ui.Options{Cluster: cluster.Config.Host, Namespace: namespace, NamespaceLabels: cluster.NamespaceLabels(cmd.Context())}
+		switch {
+		case cmd.Flags().Changed("namespace"):
+		case cluster.ReadsAllNamespaces(cmd.Context()):
+			options.Namespace = ""
+		default:
+			options.Notes = []string{"Only namespace " + namespace + " is shown, since you may not list the Claims of all namespaces."}
 		}
 		listener, err := net.Listen("tcp", address)
 		if err != nil {
 			return fmt.Errorf("%w: choose another --address, such as 127.0.0.1:0", err)
 		}
-		view := ui.NewServer(cluster.Config.Host + " · " + cmp.Or(namespace, "all namespaces"))
+		view := ui.NewServer(options)
 		server := &http.Server{Handler: view, ReadHeaderTimeout: 10 * time.Second}
 		defer func() { _ = server.Close() }()
 		ctx, stop := context.WithCancelCause(cmd.Context())
@@ -50,9 +55,10 @@ It uses your own kubeconfig, and shows every namespace unless you give --namespa
 		go func() { stop(server.Serve(listener)) }()
 
 		announce := sync.OnceFunc(func() { fmt.Fprintf(cmd.OutOrStdout(), "Serving http://%s/ until interrupted\n", listener.Addr()) })
-		err = cluster.Follow(ctx, namespace, func(update source.Update) error {
-			defer announce()
-			return view.Show(update)
+		err = cluster.Follow(ctx, options.Namespace, func(update source.Update) error {
+			view.Show(update)
+			announce()
+			return nil
 		})
 		if cmd.Context().Err() != nil {
 			return nil

@@ -1,11 +1,13 @@
-// Package ui serves the live view: one read-only page, and a stream of what it shows.
+// Package ui serves the live view: one read-only page, and what it shows.
+//
+// The page asks every second for the View of its own address, which is filtered and cut to size here. So it holds no
+// connection, notices when no answer comes, and has as little to draw for a large fleet as for a small one.
 //
 // The page has the user's own view of the hub and no login, so it is served only on loopback, and only to requests that
 // name loopback as their host. That keeps out a web page whose DNS name has been pointed at 127.0.0.1.
 package ui
 
 import (
-	"bytes"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -14,18 +16,13 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
-)
-
-// The most Claims and moves that the page is sent.
-const (
-	maxClaims = 200
-	maxMoves  = 100
 )
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
@@ -34,54 +31,87 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 //go:embed page
 var page embed.FS
 
-// frame is one message to the page. Of the Claims it has only those that wait.
-type frame struct {
-	overview.Overview
-	Scope         string `json:"scope"`
-	WaitingClaims int    `json:"waitingClaims"`
-	Stale         string `json:"stale,omitempty"`
+// Options say what a Server is about.
+type Options struct {
+	// Cluster is the address of the API server, and Namespace is empty for all.
+	Cluster, Namespace string
+	// Notes say what is left out, besides what each Update says.
+	Notes []string
+	// NamespaceLabels returns nil for a namespace that cannot be read.
+	NamespaceLabels func(name string) labels.Set
 }
 
 // Server is an http.Handler that shows the latest Update.
 type Server struct {
-	scope string
-	mux   *http.ServeMux
+	options Options
+	mux     *http.ServeMux
 
-	mu     sync.Mutex
-	latest []byte
+	mu      sync.Mutex
+	latest  *snapshot
+	history history
 	// next is closed when latest changes.
 	next chan struct{}
 }
 
-// NewServer returns a Server with nothing to show yet. scope says which hub and namespace it is about.
-func NewServer(scope string) *Server {
-	s := &Server{scope: scope, mux: http.NewServeMux(), next: make(chan struct{})}
+// NewServer returns a Server with nothing to show yet.
+func NewServer(options Options) *Server {
+	s := &Server{options: options, mux: http.NewServeMux(), next: make(chan struct{})}
 	files, _ := fs.Sub(page, "page")
 	s.mux.Handle("GET /", http.FileServerFS(files))
 	s.mux.HandleFunc("GET /events", s.stream)
+	s.mux.HandleFunc("GET /view/{$}", s.serveView((*snapshot).fleetView))
+	for address, build := range map[string]viewBuilder{
+		"/pools/{namespace}/{name}":  (*snapshot).poolView,
+		"/members/{name}":            (*snapshot).memberView,
+		"/claims/{namespace}/{name}": (*snapshot).claimView,
+	} {
+		s.mux.HandleFunc("GET "+address, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, "index.html") })
+		s.mux.HandleFunc("GET /view"+address, s.serveView(build))
+	}
 	return s
 }
 
-// Show sends an Update to every open page.
-func (s *Server) Show(update source.Update) error {
-	f := frame{Overview: overview.Build(update.Objects), Scope: s.scope}
-	f.Claims = slices.DeleteFunc(f.Claims, func(c overview.Claim) bool { return !c.Waits() })
-	f.WaitingClaims = len(f.Claims)
-	f.Claims, f.Moves = f.Claims[:min(len(f.Claims), maxClaims)], f.Moves[:min(len(f.Moves), maxMoves)]
-	if update.Stale != nil {
-		f.Stale = update.Stale.Error()
-	}
-	encoded, err := json.Marshal(f)
-	if err != nil {
-		return err
-	}
+// Show makes an Update what every page gets from now on. One goroutine calls it.
+func (s *Server) Show(update source.Update) {
+	before, _ := s.current()
+	latest := newSnapshot(s.options, before, update)
+	latest.received = time.Now()
+
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !bytes.Equal(s.latest, encoded) {
-		close(s.next)
-		s.latest, s.next = encoded, make(chan struct{})
+	s.history.record(update.Now, samplesOf(before, latest))
+	close(s.next)
+	s.latest, s.next = latest, make(chan struct{})
+}
+
+// current returns the latest snapshot, which may be nil, and a channel that is closed when there is a newer one.
+func (s *Server) current() (*snapshot, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.latest, s.next
+}
+
+func (s *Server) serveView(build viewBuilder) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		latest, _ := s.current()
+		if latest == nil {
+			http.Error(w, "atoll ui is still reading the cluster", http.StatusServiceUnavailable)
+			return
+		}
+		view := build(latest, request{
+			namespace: r.PathValue("namespace"), name: r.PathValue("name"), query: r.URL.Query(),
+			now: latest.objects.Now.Add(time.Since(latest.received)), chart: s.chart,
+		})
+		w.Header().Set("Content-Type", "application/json")
+		// The only error is a page that has gone away.
+		_ = json.NewEncoder(w).Encode(view)
 	}
-	return nil
+}
+
+func (s *Server) chart(series string) *chart {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.history.chart(series)
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -94,28 +124,6 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	s.mux.ServeHTTP(w, r)
-}
-
-// stream sends server-sent events. A slow page skips frames, and holds up no other.
-func (s *Server) stream(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprint(w, "retry: 1000\n\n")
-	for {
-		s.mu.Lock()
-		latest, next := s.latest, s.next
-		s.mu.Unlock()
-		if latest != nil {
-			fmt.Fprintf(w, "data: %s\n\n", latest)
-		}
-		if http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		select {
-		case <-r.Context().Done():
-			return
-		case <-next:
-		}
-	}
 }
 
 // CheckAddress refuses an address that is not a port on loopback.

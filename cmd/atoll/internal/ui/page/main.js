@@ -1,80 +1,85 @@
-import {age} from './dom.js';
-import * as panels from './panels.js';
-import {pools} from './pools.js';
+import {changed, filterText} from './address.js';
+import {el, patch} from './dom.js';
+import {follow} from './feed.js';
+import {pageOf, titleOf} from './pages.js';
+import {clock, number} from './text.js';
 
 const byId = (id) => document.getElementById(id);
+const main = document.querySelector('main');
 const filter = byId('filter');
-const drawn = new Map();
-let frame;
 
-// draw leaves a section alone while its data is the same, which keeps selections and tooltips.
-function draw(id, render, data) {
-  const key = JSON.stringify(data);
-  if (drawn.get(id) === key) return;
-  drawn.set(id, key);
-  byId(id).replaceChildren(...render(data).filter(Boolean));
+// view is the last answer, drawnPath the page that it was for, and fault why there has been none since.
+let view, drawnPath, fault;
+let paused = false;
+
+const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
+// The banners name times and not ages, since a screen reader reads them out again at each change.
+function banners(stale) {
+  const hub = view?.undecided;
+  const since = view && (view.stale?.since ?? view.now);
+  return [
+    stale && el('p', {id: 'stale'}, el('b', {}, since ? `Out of date since ${clock(since)}. ` : 'There is nothing to show yet. '), stale.why, ' ', stale.detail),
+    hub && el('p', {id: 'undecided'},
+      el('b', {}, hub.since ? `Nothing has been decided since ${clock(hub.since)}. ` : 'Nothing is being decided. '),
+      hub.since ? 'The hub’s controller is not working, so the figures below are as it left them, no replica moves, and no new Claim on the hub is served. ' : `${sentence(hub.message)} `,
+      `${hub.remedy[0].toUpperCase()}${hub.remedy.slice(1)}`),
+    paused && view && el('p', {id: 'paused'}, el('b', {}, `Paused at ${clock(view.now)}. `), 'The page does not follow the fleet until you resume.'),
+  ];
 }
 
-// narrow keeps what matches the filter. A member's whole name picks that member alone.
-function narrow(text) {
-  if (!text) return frame;
-  const has = (...values) => values.some((value) => value.toLowerCase().includes(text));
-  const labelled = (m) => has(m.name, ...Object.entries(m.labels ?? {}).map((pair) => pair.join('=')));
-  const exact = frame.members.filter((m) => m.name === text);
-  const members = exact.length > 0 ? exact : frame.members.filter(labelled);
-  const names = new Set(members.map((m) => m.name));
-  const inPool = (namespace, name) => has(`${namespace}/${name}`);
-  const onMembers = (p) => ({...p, members: p.members.filter((share) => names.has(share.name))});
-  const claims = frame.claims.filter((c) => inPool(c.namespace, c.pool) || has(c.name) || c.members?.some((m) => names.has(m)));
-  return {
-    problems: frame.problems.filter((p) => (p.kind === 'Member' ? names.has(p.name) : inPool(p.namespace, p.name))),
-    pools: frame.pools.flatMap((p) => (inPool(p.namespace, p.name) ? [p] : [onMembers(p)].filter((q) => q.members.length > 0))),
-    members: members.length > 0 ? members : frame.members,
-    claims,
-    waitingClaims: claims.length,
-    moves: frame.moves.filter((m) => inPool(m.namespace, m.pool) || names.has(m.from) || names.has(m.to)),
-  };
+function draw() {
+  const stale = fault ?? view?.stale;
+  const state = stale ? 'Out of date' : view?.undecided ? 'Not deciding' : paused ? 'Paused' : 'Live';
+  const live = state === 'Live';
+  document.body.classList.toggle('doubtful', !live);
+  patch(byId('link'), [document.createTextNode(state)]);
+  patch(byId('banners'), banners(stale));
+  document.title = [!live && `${state}:`, view?.problems && `(${number(view.problems)})`, view?.subject && `${titleOf(view)} ·`, 'Atoll'].filter(Boolean).join(' ');
+  if (!view) return;
+  patch(byId('scope'), [document.createTextNode(view.scope)]);
+  patch(main, pageOf(view, live));
 }
 
-function render() {
-  if (!frame) return;
-  const sum = (field) => frame.pools.reduce((total, p) => total + p[field], 0);
-  const view = narrow(filter.value.trim().toLowerCase());
-  byId('scope').textContent = frame.scope;
-  document.title = frame.problems.length > 0 ? `(${frame.problems.length}) Atoll` : 'Atoll';
-  draw('totals', panels.totals, {
-    members: frame.members.length, healthy: frame.members.filter((m) => m.health === 'Healthy').length,
-    ready: sum('ready'), desired: sum('desired'), idle: sum('idle'), claimed: sum('claimed'), waiting: frame.waitingClaims,
-  });
-  draw('problems', panels.problems, {list: view.problems, notes: frame.notes ?? []});
-  draw('pools', pools, view.pools);
-  draw('members', panels.members, view.members);
-  draw('claims', panels.claims, {list: view.claims, total: view.waitingClaims});
-  draw('moves', panels.moves, view.moves);
+function show(answer) {
+  const moved = answer.view && drawnPath && drawnPath !== location.pathname;
+  fault = answer.fault;
+  if (answer.view) [view, drawnPath] = [answer.view, location.pathname];
+  draw();
+  if (moved) {
+    // As after a real navigation, reading starts again at the top.
+    scrollTo(0, 0);
+    main.querySelector('h1').focus({preventScroll: true});
+  }
 }
 
-function setStale(text) {
-  document.body.classList.toggle('stale', Boolean(text));
-  byId('link').textContent = text ? 'Out of date' : 'Live';
-  byId('stale').hidden = !text;
-  byId('stale').textContent = text;
+const refresh = follow(show, () => !paused);
+
+function arrive() {
+  filter.value = filterText();
+  return refresh();
 }
 
-const events = new EventSource('events');
-events.onmessage = (event) => {
-  frame = JSON.parse(event.data);
-  setStale(frame.stale && `The API server does not answer, so this is the last that was known. ${frame.stale}`);
-  render();
-};
-events.onerror = () => setStale('atoll ui has stopped, so this is the last that was known. The page resumes when it runs again.');
-
-filter.addEventListener('input', render);
-document.addEventListener('click', (event) => {
-  const name = event.target.closest('[data-filter]')?.dataset.filter;
-  if (!name) return;
-  filter.value = filter.value === name ? '' : name;
-  render();
+filter.addEventListener('input', () => {
+  history.replaceState(null, '', changed({q: filter.value}));
+  refresh();
 });
-setInterval(() => {
-  for (const time of document.querySelectorAll('time')) time.textContent = age(time.dateTime);
-}, 1000);
+byId('pause').addEventListener('click', (event) => {
+  paused = !paused;
+  event.target.textContent = paused ? 'Resume' : 'Pause';
+  refresh();
+});
+document.addEventListener('click', async (event) => {
+  const link = event.target.closest('a[href]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  event.preventDefault();
+  const list = link.pathname === location.pathname && link.closest('.more')?.parentElement;
+  history.pushState(null, '', link.href);
+  await arrive();
+  // Another page of a list is read from its first row.
+  if (list && list.getBoundingClientRect().top < 0) list.scrollIntoView();
+});
+addEventListener('popstate', arrive);
+// A browser slows the timers of a tab that is out of sight, so what it shows may be a minute old when it comes back.
+document.addEventListener('visibilitychange', () => !document.hidden && !paused && refresh());
+arrive();
