@@ -90,7 +90,12 @@ LENGTH ?= 10m
 
 .PHONY: chaos
 chaos: fleet-programs ## Break a local fleet at random for LENGTH, and check its watch history
-	ATOLL_BINARY="$${ATOLL_BINARY:-$(CURDIR)/bin/atoll}" go test -tags=chaos -count=1 -timeout=0 -v ./e2e/chaos -chaos.length=$(LENGTH) -chaos.seed=$(or $(SEED),0)
+	ATOLL_BINARY="$${ATOLL_BINARY:-$(CURDIR)/bin/atoll}" go test -tags=chaos -count=1 -timeout=0 -v -run PromisesHold ./e2e/chaos -chaos.length=$(LENGTH) -chaos.seed=$(or $(SEED),0)
+
+.PHONY: soak
+soak: LENGTH = 1h
+soak: fleet-programs ## Churn a local fleet under faults for an hour, and check that nothing keeps growing
+	ATOLL_BINARY="$(CURDIR)/bin/atoll" go test -tags=chaos -count=1 -timeout=0 -v -run NothingGrows ./e2e/chaos -chaos.length=$(LENGTH) -chaos.seed=$(or $(SEED),0)
 
 .PHONY: demo
 demo: fleet-programs ## Spread a Pool over three members, fail one, and watch it recover
