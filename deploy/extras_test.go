@@ -98,3 +98,11 @@ func TestChartHoldsTheDeliveryThatTheProgramInstalls(t *testing.T) {
 		t.Errorf("%v have --delivery", delivering)
 	}
 }
+
+func TestChartGivesAgentsNodeLeasesOnlyWhenItIsTold(t *testing.T) {
+	if rendered := must(helm(t, "template", "./chart", "--set=ocm.enabled=true,hosted.enabled=true")); bytes.Contains(rendered, []byte(corev1.NamespaceNodeLease)) {
+		t.Errorf("the chart has a right in %s", corev1.NamespaceNodeLease)
+	}
+	objects := must(deploy.Decode(deploytest.Scheme(), must(helm(t, "template", "./chart", "--namespace=atoll-system", "--set=ocm.enabled=true,agent.nodeLeases=true"))))
+	sameAs(t, append(deploy.Member(), deploy.NodeLeases.Member()...), ofAddOn(objects))
+}

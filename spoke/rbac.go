@@ -32,6 +32,10 @@ package spoke
 // +kubebuilder:rbac:roleName=atoll-agent-delivery,groups="",resources=namespaces,verbs=patch
 // +kubebuilder:rbac:roleName=atoll-agent-delivery,groups=scheduling.volcano.sh,resources=podgroups,verbs=create;patch
 
+// What it may do there besides, to see a dead node early.
+//
+// +kubebuilder:rbac:roleName=atoll-agent-node-leases,namespace=kube-node-lease,groups=coordination.k8s.io,resources=leases,verbs=get;list;watch
+
 // What an agent may do on the hub. The role atoll-member is bound only in the member's own namespace.
 //
 // +kubebuilder:rbac:roleName=atoll-member,groups=work.atoll.dev,resources=poolshards;claimroutes,verbs=get;list;watch

@@ -70,6 +70,9 @@ agent:
   admitNamespaces: []
   # Has them serve the gateway, and gives them exec, logs and ports on their members.
   gateway: false
+  # Lets them read the Leases of their members' nodes, to see a dead node before Kubernetes does. It is off because a chart
+  # that is only rendered cannot tell a first install from an upgrade, which must widen no right.
+  nodeLeases: false
   extraArgs: []
   resources:
     requests: {cpu: 100m, memory: 128Mi}

@@ -47,7 +47,8 @@ spec:
         {{- end }}
         {{- $gateway := ternary (list "generated/rbac/atoll-agent-gateway" "files/agent-gateway") list (not (empty .Values.agent.gateway)) }}
         {{- $delivery := ternary (list "generated/rbac/atoll-agent-delivery" "files/agent-delivery") list (not (empty (.Values.delivery).enabled)) }}
-        {{- range concat (list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles") $gateway $delivery }}
+        {{- $nodeLeases := ternary (list "generated/rbac/atoll-agent-node-leases" "files/agent-node-leases") list (not (empty .Values.agent.nodeLeases)) }}
+        {{- range concat (list "generated/rbac/atoll-agent" "files/agent-account" "files/user-roles") $gateway $delivery $nodeLeases }}
         {{- range $.Files.Get (print . ".yaml") | splitList "---\n" | compact }}
         - {{ fromYaml . | toJson }}
         {{- end }}

@@ -9,7 +9,7 @@ import (
 )
 
 func newInstall() *cobra.Command {
-	var member, gateway, delivery bool
+	var member bool
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Atoll's CRDs and RBAC on a hub or a member",
@@ -20,10 +20,14 @@ func newInstall() *cobra.Command {
 		Args: cobra.NoArgs,
 	}
 	cmd.Flags().BoolVar(&member, "member", false, "Install what a member needs, not what a hub needs")
-	cmd.Flags().BoolVar(&gateway, "gateway", false, "Also install the RBAC for the gateway. It stays through later installs, until --gateway=false removes it")
-	cmd.Flags().BoolVar(&delivery, "delivery", false, "Also install the RBAC for delivery, which includes Secrets. It stays until --delivery=false removes it")
+	cmd.Flags().Bool("gateway", false, "Also install the RBAC for the gateway. It stays through later installs, until --gateway=false removes it")
+	cmd.Flags().Bool("delivery", false, "Also install the RBAC for delivery, which includes Secrets. It stays until --delivery=false removes it")
+	cmd.Flags().Bool("node-leases", false, "With --member, "+nodeLeasesUsage)
 	connect := addSetupConnection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !member && cmd.Flags().Changed("node-leases") {
+			return exitf(exitInvalid, "--node-leases is a right of a member's agent: add --member, or leave it out")
+		}
 		cluster, err := connect()
 		if err != nil {
 			return err
@@ -32,7 +36,7 @@ func newInstall() *cobra.Command {
 		if member {
 			install, side = cluster.InstallMember, "member"
 		}
-		if err := install(cmd.Context(), extras(cmd, gateway, delivery)); err != nil {
+		if err := install(cmd.Context(), extras(cmd)); err != nil {
 			return err
 		}
 		_, err = fmt.Fprintf(cmd.OutOrStdout(), "The %s's CRDs and RBAC are installed.\n", side)
@@ -41,13 +45,16 @@ func newInstall() *cobra.Command {
 	return cmd
 }
 
-func extras(cmd *cobra.Command, gateway, delivery bool) setup.Extras {
-	return setup.Extras{Gateway: given(cmd, "gateway", gateway), Delivery: given(cmd, "delivery", delivery)}
+const nodeLeasesUsage = "let the agent read the nodes' Leases, to see a dead node early. A new member has this unless it is set to false, and an upgrade leaves it as it is"
+
+func extras(cmd *cobra.Command) setup.Extras {
+	return setup.Extras{Gateway: given(cmd, "gateway"), Delivery: given(cmd, "delivery"), NodeLeases: given(cmd, "node-leases")}
 }
 
 // given returns a flag's value, or nil if it was left out.
-func given(cmd *cobra.Command, flag string, value bool) *bool {
-	if !cmd.Flags().Changed(flag) {
+func given(cmd *cobra.Command, flag string) *bool {
+	value, err := cmd.Flags().GetBool(flag)
+	if err != nil || !cmd.Flags().Changed(flag) {
 		return nil
 	}
 	return &value

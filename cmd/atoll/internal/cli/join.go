@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -74,7 +75,7 @@ func (o *joinOptions) check(given func(flag string) bool) error {
 	if o.hosted {
 		misplaced, rule = []string{"output"}, "is for an agent in the member: leave it or --hosted out"
 		o.settings.VisitAll(func(flag *pflag.Flag) {
-			if flag.Name != "gateway" && flag.Name != "delivery" {
+			if !slices.Contains([]string{"gateway", "delivery", "node-leases"}, flag.Name) {
 				misplaced = append(misplaced, flag.Name)
 			}
 		})
@@ -134,7 +135,7 @@ func (o *joinOptions) host(cmd *cobra.Command, hub *setup.Cluster) error {
 	if err != nil {
 		return err
 	}
-	if err := hub.Host(cmd.Context(), o.member, o.hostedNamespace, member, o.memberServer, extras(cmd, o.settings.gateway, o.settings.delivery)); err != nil {
+	if err := hub.Host(cmd.Context(), o.member, o.hostedNamespace, member, o.memberServer, extras(cmd)); err != nil {
 		return err
 	}
 	if o.memberServer == "" && isLoopback(member.Server()) {

@@ -23,7 +23,7 @@ type settingFlags struct {
 	*pflag.FlagSet
 	image, hubServer                                                string
 	admit, pullSecrets, requests, limits, nodeSelector, tolerations []string
-	gateway, dialPods, delivery                                     bool
+	gateway, dialPods, delivery, nodeLeases                         bool
 }
 
 func newSettingFlags() *settingFlags {
@@ -40,6 +40,7 @@ func newSettingFlags() *settingFlags {
 	f.BoolVar(&f.gateway, "gateway", false, "Let the hub's gateway reach held pods, which gives the agent exec, logs and ports on the member")
 	f.BoolVar(&f.dialPods, "dial-pods", true, "With --gateway, reach ports by the pod's address; false goes through the member's API server")
 	f.BoolVar(&f.delivery, "delivery", false, "Let the agent make Pools' dependencies, Claim data and volumes, which gives it Secrets on the member")
+	f.BoolVar(&f.nodeLeases, "node-leases", false, "Also "+nodeLeasesUsage)
 	return f
 }
 
@@ -68,6 +69,8 @@ func (f *settingFlags) set(flag string, s *setup.Settings) (err error) {
 		s.Gateway = new(f.gateway)
 	case "delivery":
 		s.Delivery = new(f.delivery)
+	case "node-leases":
+		s.NodeLeases = new(f.nodeLeases)
 	case "dial-pods":
 		s.NoDialPods = !f.dialPods
 	case "image":

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"slices"
 
-	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/atoll-dev/atoll/deploy"
@@ -16,12 +16,14 @@ import (
 type Extras struct {
 	Gateway  *bool `json:"gateway,omitempty"`
 	Delivery *bool `json:"delivery,omitempty"`
+	// NodeLeases is turned on by a member's first install or join, which has no earlier rights to widen.
+	NodeLeases *bool `json:"nodeLeases,omitempty"`
 }
 
 // all yields each extra, and whether it is wanted.
 func (e Extras) all() iter.Seq2[deploy.Extra, *bool] {
 	return func(yield func(deploy.Extra, *bool) bool) {
-		_ = yield(deploy.Gateway, e.Gateway) && yield(deploy.Delivery, e.Delivery)
+		_ = yield(deploy.Gateway, e.Gateway) && yield(deploy.Delivery, e.Delivery) && yield(deploy.NodeLeases, e.NodeLeases)
 	}
 }
 
@@ -41,11 +43,11 @@ func (c *Cluster) withExtras(ctx context.Context, objects []client.Object, extra
 
 // keeps reports whether a cluster is to have an extra's objects, and deletes them if they are not wanted.
 func (c *Cluster) keeps(ctx context.Context, wanted *bool, objects []client.Object) (bool, error) {
-	if wanted == nil {
-		role, err := find[rbacv1.ClusterRole](ctx, c.client, objects[0].GetName())
-		return role != nil, err
+	if wanted == nil && len(objects) > 0 {
+		err := c.client.Get(ctx, client.ObjectKeyFromObject(objects[0]), objects[0])
+		return err == nil, client.IgnoreNotFound(err)
 	}
-	if *wanted {
+	if ptr.Deref(wanted, false) {
 		return true, nil
 	}
 	for _, object := range slices.Backward(objects) {

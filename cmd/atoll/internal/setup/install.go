@@ -2,6 +2,7 @@
 package setup
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -84,6 +85,11 @@ func (c *Cluster) InstallMember(ctx context.Context, extras Extras) error {
 func (c *Cluster) installMember(ctx context.Context, extras Extras, refusal string) error {
 	if err := c.mustLack(ctx, hubCRD, refusal); err != nil {
 		return err
+	}
+	if upgrade, err := c.hasCRD(ctx, memberCRD); err != nil {
+		return err
+	} else if !upgrade {
+		extras.NodeLeases = cmp.Or(extras.NodeLeases, new(true))
 	}
 	objects, err := c.withExtras(ctx, deploy.Member(), extras, deploy.Extra.Member)
 	if err != nil {

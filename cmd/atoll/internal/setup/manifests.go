@@ -56,13 +56,23 @@ func (a Agent) extraRights() (objects []client.Object) {
 			continue
 		}
 		for _, object := range extra.Member() {
-			if binding, ok := object.(*rbacv1.ClusterRoleBinding); ok && !*wanted {
-				binding.Subjects = nil
+			if !*wanted {
+				unbind(object)
 			}
 			objects = append(objects, object)
 		}
 	}
 	return objects
+}
+
+// unbind has an object name nobody, if it is a binding.
+func unbind(object client.Object) {
+	switch binding := object.(type) {
+	case *rbacv1.ClusterRoleBinding:
+		binding.Subjects = nil
+	case *rbacv1.RoleBinding:
+		binding.Subjects = nil
+	}
 }
 
 func (a Agent) objects() []client.Object {
@@ -89,8 +99,8 @@ func (a Agent) objects() []client.Object {
 		container.Args = append(container.Args, "--admit-namespaces="+strings.Join(a.AdmitNamespaces, ","))
 	}
 	for extra, wanted := range a.all() {
-		if ptr.Deref(wanted, false) {
-			container.Args = append(container.Args, "--"+extra.Name)
+		if ptr.Deref(wanted, false) && extra.AgentFlag != "" {
+			container.Args = append(container.Args, extra.AgentFlag)
 		}
 	}
 	if ptr.Deref(a.Gateway, false) && a.NoDialPods {

@@ -41,7 +41,10 @@ func (c *Cluster) Recall(ctx context.Context, name string) (s Settings, unknown 
 	}
 	if member == nil || member.Annotations[annotationSettings] == "" {
 		defaults := Settings{Image: deploy.Image, Resources: deploy.Agent().Spec.Template.Spec.Containers[0].Resources}
-		return defaults, member != nil && member.Status.AgentVersion != "", nil
+		if unknown = member != nil && member.Status.AgentVersion != ""; !unknown {
+			defaults.NodeLeases = new(true)
+		}
+		return defaults, unknown, nil
 	}
 	if err := json.Unmarshal([]byte(member.Annotations[annotationSettings]), &s); err != nil {
 		return s, false, fmt.Errorf("the annotation %s of the Member %s is damaged: remove it, and join with all of the agent's flags: %w",

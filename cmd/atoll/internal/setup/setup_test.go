@@ -87,6 +87,7 @@ func TestSetup(t *testing.T) {
 	t.Run("a cluster that caps tokens still gives a lasting one", func(t *testing.T) { testCappedTokens(t, fleettest.Config(t, f, fleet.Hub), hub) })
 	t.Run("editors may claim and not make Pools", func(t *testing.T) { testUserRoles(t, hub) })
 	t.Run("the gateway is off until it is turned on, and then stays on", func(t *testing.T) { testGateway(t, hub, member) })
+	t.Run("a new member may read node Leases, and an upgraded one may not until it is let", func(t *testing.T) { testNodeLeases(t, hub, member) })
 	t.Run("deleting the Member revokes the credential", func(t *testing.T) { testRevocation(t, hub) })
 }
 
