@@ -18,6 +18,7 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	"github.com/atoll-dev/atoll/spoke/internal/share"
+	"github.com/atoll-dev/atoll/spoke/internal/suspicion"
 	"github.com/atoll-dev/atoll/spoke/internal/tunnel"
 )
 
@@ -25,6 +26,8 @@ import (
 type Agent struct {
 	// MemberFeeds must be synced before the loops run. HubFeeds need not be: the agent works while the hub is away.
 	MemberFeeds, HubFeeds []control.Feed
+	// NodeLeases is fed from the member too, but only if the agent may read them. Nothing waits for it.
+	NodeLeases control.Feed
 	// All lists the loops.
 	All     []*control.Loop
 	Metrics *metrics.Agent
@@ -35,10 +38,18 @@ type Agent struct {
 	heartbeat *hublink.Heartbeat
 	link      *hublink.Link
 	keeper    *share.Keeper
+	watcher   *suspicion.Watcher
 }
 
 // New returns the Agent of the member that a client reaches. The client must not read from a cache.
 func New(cfg Config, env control.Env, c client.Client) *Agent {
+	leases := suspicion.NewLeases(env.Clock)
+	leases.Table.Connect(c)
+	return newAgent(cfg, env, c, leases)
+}
+
+// newAgent is New with Leases that may have been watched for some time.
+func newAgent(cfg Config, env control.Env, c client.Client, leases *suspicion.Leases) *Agent {
 	loops, member, hub := &control.Loops{Env: env}, cluster.NewMember(cfg, env, c), cluster.NewHub(cfg.Name)
 	heartbeat := hublink.NewHeartbeat(loops, member, hub)
 	counters := metrics.NewAgent(env.Clock, metrics.AgentTables{Shares: member.Shares, Claims: member.Claims, HubReachable: heartbeat.Reachable})
@@ -47,9 +58,10 @@ func New(cfg Config, env control.Env, c client.Client) *Agent {
 	keeper := share.New(loops, member, ledgers, directory.Holders, counters, heartbeat.OnContact)
 	server := claims.New(loops, directory, ledgers, keeper, heartbeat, counters)
 	link := hublink.New(loops, hub, heartbeat, ledgers, keeper, server)
+	watcher := suspicion.New(loops, member, leases)
 	return &Agent{
-		MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, All: loops.All, Metrics: counters,
-		member: member, hub: hub, ledgers: ledgers, heartbeat: heartbeat, link: link, keeper: keeper,
+		MemberFeeds: member.Feeds, HubFeeds: hub.Feeds, NodeLeases: leases.Table, All: loops.All, Metrics: counters,
+		member: member, hub: hub, ledgers: ledgers, heartbeat: heartbeat, link: link, keeper: keeper, watcher: watcher,
 	}
 }
 

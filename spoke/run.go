@@ -18,6 +18,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/process"
 	"github.com/atoll-dev/atoll/pkg/version"
 	"github.com/atoll-dev/atoll/spoke/internal/members"
+	"github.com/atoll-dev/atoll/spoke/internal/suspicion"
 )
 
 // Options configure an agent.
@@ -43,23 +44,33 @@ type Options struct {
 // Run runs an agent until ctx ends.
 func Run(ctx context.Context, o Options) error {
 	source := members.Source{Member: o.Member, Namespace: o.Process.Namespace, AllowedPlugins: o.AllowedPlugins}
-	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(_ context.Context, local process.Manager) error {
+	return o.Process.Run(ctx, o.Config, "atoll-agent-leader", func(ctx context.Context, local process.Manager) error {
+		leasesOf := watchNodeLeases
+		if o.Member != "" {
+			// The node that dies may be the leader's own, so an agent times the Leases while it stands by.
+			member, err := local.Connect(ctx, o.Config)
+			if err != nil {
+				return err
+			}
+			leases := watchNodeLeases(ctx, member)
+			leasesOf = func(context.Context, *process.Connection) *suspicion.Leases { return leases }
+		}
 		_, err := members.NewManager(local, source, func(ctx context.Context, m *members.Member) ([]*control.Loop, error) {
-			return o.serve(ctx, local, m)
+			return o.serve(ctx, local, m, leasesOf(ctx, m.Connection))
 		})
 		return err
 	})
 }
 
 // serve builds a member's Agent, and returns its loops once the member's tables are synced. It does not wait for the hub.
-func (o Options) serve(ctx context.Context, local process.Manager, m *members.Member) ([]*control.Loop, error) {
+func (o Options) serve(ctx context.Context, local process.Manager, m *members.Member, leases *suspicion.Leases) ([]*control.Loop, error) {
 	// A hosted agent has one flag for all its members, so the role that each has given it says whether it wants delivery.
 	if o.Delivery && o.Member == "" && apierrors.IsForbidden(list(ctx, m.Connection, &corev1.PersistentVolumeClaimList{})) {
 		log.FromContext(ctx).Info("Delivery is off for this member, which has not joined with --delivery")
 		o.Delivery = false
 	}
 	cfg := Config{Name: m.Name, OwnNamespace: o.Process.Namespace, Admit: o.Admit, Version: version.String(), Delivery: o.Delivery}
-	agent := New(cfg, control.RealEnv(m.GetEventRecorder("atoll.dev/agent")), m.Connection)
+	agent := newAgent(cfg, control.RealEnv(m.GetEventRecorder("atoll.dev/agent")), m.Connection, leases)
 	if err := check(ctx, m.Connection, agent.MemberFeeds); err != nil {
 		return nil, err
 	}
@@ -85,6 +96,8 @@ func (o Options) serve(ctx context.Context, local process.Manager, m *members.Me
 	if err := process.WaitForSync(ctx, agent.MemberFeeds); err != nil {
 		return nil, fmt.Errorf("wait for the member's tables: %w", err)
 	}
+	// A new leader judges the Leases before its first bind. If that fails, the loop tries again and logs why.
+	_, _ = agent.watcher.Pass(ctx)
 	metrics.Serve(ctx, m.Name, agent.Metrics)
 
 	disconnect := func() {}

@@ -48,6 +48,11 @@ func (p *Placement) GetStrategy() Strategy { return cmp.Or(p.Strategy, StrategyW
 // GetWeight returns Weight or its default.
 func (p *Preference) GetWeight() int32 { return ptr.Deref(p.Weight, 1) }
 
+// GetNodeSuspicionPeriod returns NodeSuspicionPeriod or its default.
+func (f *Failover) GetNodeSuspicionPeriod() time.Duration {
+	return orDefault(f.NodeSuspicionPeriod, 20*time.Second)
+}
+
 // GetNodeGracePeriod returns NodeGracePeriod or its default.
 func (f *Failover) GetNodeGracePeriod() time.Duration {
 	return orDefault(f.NodeGracePeriod, 5*time.Second)

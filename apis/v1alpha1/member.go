@@ -87,6 +87,12 @@ type MemberStatus struct {
 	// ReadyNodes is how many of them were Ready.
 	// +optional
 	ReadyNodes int32 `json:"readyNodes"`
+	// SuspectedNodes is how many of the Ready ones had not renewed their Leases for some Pool's nodeSuspicionPeriod.
+	// +optional
+	SuspectedNodes int32 `json:"suspectedNodes,omitempty"`
+	// NodeLeases says that the agent may read the nodes' Leases, without which it suspects no node.
+	// +optional
+	NodeLeases bool `json:"nodeLeases,omitempty"`
 	// AgentVersion is the version of the member's agent.
 	// +optional
 	AgentVersion string `json:"agentVersion,omitempty"`

@@ -73,6 +73,14 @@ type Failover struct {
 	// Disabled keeps replicas and Claims on their member whatever fails. Members still repair locally, and drains still move.
 	// +optional
 	Disabled bool `json:"disabled,omitempty"`
+	// NodeSuspicionPeriod is how long a node may fail to renew its Lease before nothing is bound there and its idle replicas are
+	// replaced. No Claim loses anything by it. Keep it well above the kubelets' 10s between renewals, or set 0s to turn it off.
+	// +kubebuilder:default="20s"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=40
+	// +kubebuilder:validation:XValidation:rule="self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$') && duration(self) < duration('100000h')",message="must be a duration in ms, s, m or h, such as 90s or 24h"
+	// +optional
+	NodeSuspicionPeriod *metav1.Duration `json:"nodeSuspicionPeriod,omitempty"`
 	// NodeGracePeriod is how long a node may be NotReady before it loses its idle replicas.
 	// +kubebuilder:default="5s"
 	// +kubebuilder:validation:Type=string

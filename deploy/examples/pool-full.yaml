@@ -38,6 +38,7 @@ spec:
       - weight: 3
         minReplicas: 1
   failover:
+    nodeSuspicionPeriod: 30s
     disabled: false
     nodeGracePeriod: 10s
     memberGracePeriod: 45s

@@ -215,7 +215,7 @@ func commonOrder(pool *atoll.Pool) work.Order {
 		Failover: atoll.Failover{
 			Disabled: f.Disabled, Failback: ptr.To(f.GetFailback()), FailbackAfter: storable(f.GetFailbackAfter()),
 			NodeGracePeriod: storable(f.GetNodeGracePeriod()), MemberGracePeriod: storable(f.GetMemberGracePeriod()),
-			ClaimGracePeriod: storable(f.GetClaimGracePeriod()),
+			ClaimGracePeriod: storable(f.GetClaimGracePeriod()), NodeSuspicionPeriod: storable(f.GetNodeSuspicionPeriod()),
 		},
 	}
 	order.Deliver, order.Recovery.StartupTimeout = pool.Spec.Deliver, storableIfSet(r.StartupTimeout)

@@ -44,7 +44,7 @@ func sameRecovery(a, b *atoll.Recovery) bool {
 }
 
 func sameFailover(a, b *atoll.Failover) bool {
-	return a.Disabled == b.Disabled && ptr.Equal(a.Failback, b.Failback) && ptr.Equal(a.FailbackAfter, b.FailbackAfter) &&
+	return a.Disabled == b.Disabled && ptr.Equal(a.Failback, b.Failback) && ptr.Equal(a.FailbackAfter, b.FailbackAfter) && ptr.Equal(a.NodeSuspicionPeriod, b.NodeSuspicionPeriod) &&
 		ptr.Equal(a.NodeGracePeriod, b.NodeGracePeriod) && ptr.Equal(a.MemberGracePeriod, b.MemberGracePeriod) && ptr.Equal(a.ClaimGracePeriod, b.ClaimGracePeriod)
 }
 

@@ -62,7 +62,9 @@ type AccessPointSpec struct {
 }
 
 // Live reports whether the replica has renewed its AccessPoint lately. It compares two clocks, so it is only for display.
-func (s *AccessPointSpec) Live(now time.Time) bool { return now.Sub(s.RenewTime.Time) < AccessPointLife }
+func (s *AccessPointSpec) Live(now time.Time) bool {
+	return now.Sub(s.RenewTime.Time) < AccessPointLife
+}
 
 // MemberSet holds the first four bytes of the SHA-256 of each member's name, in order. Every user and every agent reads
 // the AccessPoints, so the set is kept small and lists no names.

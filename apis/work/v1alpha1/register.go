@@ -56,6 +56,8 @@ const (
 	AnnotationAddedAnnotations = "work.atoll.dev/added-annotations"
 	// AnnotationRefusal says why a held pod lacks its Claim's podMetadata.
 	AnnotationRefusal = "work.atoll.dev/refusal"
+	// AnnotationAvoids lists the suspected nodes that a pod's affinity was made to exclude.
+	AnnotationAvoids = "work.atoll.dev/avoids"
 	// LabelShare is the UID of the Share that a Service, a volume, a Secret of Claim data or a Ledger page belongs to.
 	LabelShare = "work.atoll.dev/share"
 	// LabelPublished is on the pods of a group whose hostnames its Service should resolve. It leaves a replaced pod, so

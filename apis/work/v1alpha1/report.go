@@ -47,10 +47,16 @@ type Report struct {
 	AgentVersion string `json:"agentVersion"`
 	Nodes        Count  `json:"nodes"`
 	ReadyNodes   Count  `json:"readyNodes"`
+	// SuspectedNodes counts the Ready nodes that some share suspects.
+	// +optional
+	SuspectedNodes Count `json:"suspectedNodes,omitempty"`
+	// NodeLeases says that the agent may read the nodes' Leases.
+	// +optional
+	NodeLeases bool `json:"nodeLeases,omitempty"`
 	// Delivery says that the agent has delivery on.
 	// +optional
 	Delivery bool `json:"delivery,omitempty"`
-	// Groups hold the free resources of the Ready, schedulable nodes.
+	// Groups hold the free resources of the Ready, schedulable nodes, without those that every share suspects.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
 	// +optional

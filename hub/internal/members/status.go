@@ -39,7 +39,7 @@ func (f facts) status() atoll.MemberStatus {
 	if f.report != nil {
 		r := &f.report.Report
 		s.Nodes, s.ReadyNodes, s.AgentVersion, s.Orphans = int32(r.Nodes), int32(min(r.ReadyNodes, r.Nodes)), r.AgentVersion, r.Orphans
-		s.Delivery = r.Delivery
+		s.Delivery, s.NodeLeases, s.SuspectedNodes = r.Delivery, r.NodeLeases, min(int32(r.SuspectedNodes), s.ReadyNodes)
 	}
 
 	switch {

@@ -166,7 +166,8 @@ func (d Directory) claims(share *work.Share) []claim {
 func (d Directory) Holders(share *work.Share) map[string]*work.Holder {
 	holders := map[string]*work.Holder{}
 	for _, c := range d.claims(share) {
-		holder := c.Holder(d.Member.Env.Clock.Now())
+		// The time of the bind was lost with the page. A later one could cost the Claim its grace period on a failed node.
+		holder := c.Holder(time.UnixMilli(0))
 		holders[replica.HolderMark(holder)] = holder
 		for _, r := range c.Shown {
 			holders[r.Name] = holder

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -66,6 +67,8 @@ type Member struct {
 
 	NodeHealth *NodeHealth
 	layouts    *PerShare[layoutCache]
+	silences   atomic.Pointer[Silences]
+	onSilences []func()
 }
 
 // NewMember returns the empty tables of the member that a client reaches.
@@ -106,6 +109,7 @@ func NewMember(cfg Config, env control.Env, c client.Client) *Member {
 	})
 	m.ClaimsOfPool = m.Claims.Index(func(c *atoll.Claim) string { return PoolKey(c.Namespace, c.Spec.Pool) })
 	m.NodeHealth, m.layouts = newNodeHealth(env, m.Nodes), NewPerShare[layoutCache](m, nil)
+	m.silences.Store(&Silences{})
 	return m
 }
 

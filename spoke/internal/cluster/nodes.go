@@ -21,9 +21,14 @@ type Nodes struct {
 	// Failed names them.
 	OutageSince time.Time
 	Failed      []string
+	// Silent names the Ready nodes that a layout could use, if there are some and all of them are suspected.
+	Silent []string
 	// LastLoss is when a node last stopped being Ready or was deleted, and LastGain when one last became usable.
 	LastLoss, LastGain time.Time
 }
+
+// Unusable reports whether a new pod would find no node, since all that suit it are NotReady or suspected.
+func (n *Nodes) Unusable() bool { return !n.OutageSince.IsZero() || len(n.Silent) > 0 }
 
 // NodeHealth times how long each node has been NotReady. A change that the agent sees happen is timed on its own clock,
 // which is exact and immune to skew. Only for a node that it finds NotReady does it go by the stored condition.

@@ -124,10 +124,14 @@ func (m *Member) WholeWorld(share *work.Share) *replica.World {
 }
 
 func (m *Member) world(share *work.Share, pods map[int64][]*corev1.Pod) *replica.World {
-	return &replica.World{
+	w := &replica.World{
 		Share: share, Namer: replica.NewNamer(share), Layouts: m.layouts.Of(share).decode(share),
 		Pods: pods, Nodes: m.NodeHealth.ByName(), Now: m.Env.Clock.Now(),
 	}
+	if silences := m.Silences(); share.Spec.Failover.GetNodeSuspicionPeriod() > 0 {
+		w.Suspects, w.Deaths = silences.Of(share).Nodes, silences.Deaths
+	}
+	return w
 }
 
 type layoutCache struct {

@@ -42,7 +42,7 @@ func trimPod(pod *corev1.Pod) *corev1.Pod {
 	out.Labels = only(pod.Labels, atoll.LabelPool, atoll.LabelReplica, atoll.LabelRevision, atoll.LabelRole, work.LabelPublished,
 		atoll.LabelClaim, atoll.LabelClaimUID, atoll.LabelBusy, atoll.LabelEntry, atoll.LabelAvailable, replica.KueueQueue, replica.KueueManaged)
 	out.Annotations = only(pod.Annotations, work.AnnotationPlace, work.AnnotationHolder, work.AnnotationAddedLabels, work.AnnotationAddedAnnotations,
-		work.AnnotationRefusal, work.AnnotationVersion, replica.DefaultContainer, corev1.PodDeletionCost)
+		work.AnnotationRefusal, work.AnnotationAvoids, work.AnnotationVersion, replica.DefaultContainer, corev1.PodDeletionCost)
 	out.Spec.RestartPolicy, out.Spec.SchedulerName = pod.Spec.RestartPolicy, pod.Spec.SchedulerName
 	for _, matters := range []func(corev1.Volume) bool{replica.SizeLimited, replica.Provisioned} {
 		if i := slices.IndexFunc(pod.Spec.Volumes, matters); i >= 0 {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,7 @@ func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, hear
 		wake(promptPace, cluster.Replaced(old, cur) || !same(old.Labels, cur.Labels) || !same(&old.Spec, &cur.Spec) || !same(&old.Status, &cur.Status) ||
 			!same(old.DeletionTimestamp, cur.DeletionTimestamp))
 	})
+	m.OnSilences(func() { wake(promptPace, true) })
 	m.Shares.OnChange(func(old, cur *work.Share) { wake(reportPace, cluster.SpecChanged(old, cur)) })
 	hub.Shards.OnChange(func(old, cur *work.PoolShard) { wake(reportPace, cluster.Replaced(old, cur)) })
 	hub.Shards.OnSync(func() { wake(0, true) })
@@ -88,8 +90,12 @@ func (r *reporter) read() work.Report {
 	pods, nodes, overall := m.Pods.List(), m.NodeHealth.ByName(), m.NodeHealth.Overall()
 	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready), Delivery: m.Delivery}
 	nodeList := m.Nodes.List()
-	report.Groups, report.OmittedLabels = Summarize(nodeList, pods)
 	report.Extended = extended(nodeList)
+	silences := m.Silences()
+	suspected, unusable := silences.Suspected()
+	report.SuspectedNodes, report.NodeLeases = work.Count(suspected.Len()), silences.Watched
+	nodeList = slices.DeleteFunc(nodeList, func(node *corev1.Node) bool { return unusable.Has(node.Name) })
+	report.Groups, report.OmittedLabels = Summarize(nodeList, pods)
 
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}

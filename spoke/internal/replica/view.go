@@ -24,6 +24,9 @@ type World struct {
 	// Pods holds the pods of every attempt by their replica's serial, for the replicas that the decision is about.
 	Pods  map[int64][]*corev1.Pod
 	Nodes map[string]Node
+	// Suspects and Deaths are what the nodes' Leases show, under the share's nodeSuspicionPeriod.
+	Suspects sets.Set[string]
+	Deaths   map[string]Death
 	// Gone holds recorded pods whose absence the API server has confirmed.
 	Gone sets.Set[types.UID]
 	// Overruled holds the Fate of pods that seem to have finished, but whose Events say otherwise or could not be read.
@@ -43,8 +46,8 @@ type View struct {
 	Pods []Pod
 	// Available is set when each role has enough Ready instances, and Whole when every pod is Ready.
 	Available, Whole bool
-	// Cordoned and Stranded are set when any pod is on a node that is cordoned, or NotReady.
-	Cordoned, Stranded bool
+	// Cordoned, Suspected and Stranded are set when any pod is on a node that is cordoned, suspected, or NotReady.
+	Cordoned, Suspected, Stranded bool
 	// Bar is the taint of one of those cordoned nodes.
 	Bar work.Taint
 	// Excused is the earliest that its pods can be held to lack room, since it waits or waited for others to stop.
@@ -57,6 +60,8 @@ type Pod struct {
 	Object *corev1.Pod
 	// Superseded is set if a pod of a later attempt exists: its replacement was decided, and did not reach this record.
 	Superseded bool
+	// Suspected is set if the pod is on a node that is Ready and suspected.
+	Suspected bool
 	Fate
 }
 
@@ -93,19 +98,21 @@ func (w *World) View(record *work.Replica) View {
 	}
 
 	order := &w.Share.Spec
-	evidence := Evidence{
-		NodeGrace: order.Failover.GetNodeGracePeriod(),
-		Forgiving: order.Recovery.GetPolicy() == atoll.RecoveryNone || order.Recovery.GetGracePeriod() > 0,
-	}
+	evidence := Evidence{Forgiving: order.Recovery.GetPolicy() == atoll.RecoveryNone || order.Recovery.GetGracePeriod() > 0}
+	grace := order.Failover.GetNodeGracePeriod()
 	if record.Holder != nil {
-		evidence.NodeGrace = order.Failover.GetClaimGracePeriod()
+		grace = order.Failover.GetClaimGracePeriod()
 	}
 	for i := range v.Pods {
 		pod := &v.Pods[i]
-		evidence.Pod, evidence.Record, evidence.Node = pod.Object, record.Pods[i], Node{}
+		evidence.Pod, evidence.Record, evidence.Node, evidence.NodeGrace = pod.Object, record.Pods[i], Node{}, grace
 		evidence.Gone = pod.Object == nil && w.Gone.Has(record.Pods[i].UID)
 		if pod.Scheduled() {
-			evidence.Node = w.Nodes[pod.Object.Spec.NodeName]
+			node := pod.Object.Spec.NodeName
+			if evidence.Node = w.Nodes[node]; w.neverServed(record, node) {
+				evidence.NodeGrace = 0
+			}
+			pod.Suspected = evidence.Node.Ready && w.Suspects.Has(node)
 		}
 		if v.Layout != nil {
 			evidence.Template = v.Layout.Places[i].Template
@@ -124,7 +131,7 @@ func (w *World) View(record *work.Replica) View {
 		if evidence.Node.Cordoned {
 			v.Cordoned, v.Bar = true, cmp.Or(v.Bar, evidence.Node.Bar)
 		}
-		v.Stranded = v.Stranded || pod.Stranded
+		v.Suspected, v.Stranded = v.Suspected || pod.Suspected, v.Stranded || pod.Stranded
 	}
 	v.Available = v.Whole || v.available()
 	return v
@@ -179,7 +186,7 @@ func (v *View) serving(first, count int) bool {
 
 // Bindable reports whether a replica may be handed out now.
 func (v *View) Bindable() bool {
-	if v.Record.State != work.Idle || !v.Record.Proven || !v.Available || v.Cordoned || v.Stranded {
+	if v.Record.State != work.Idle || !v.Record.Proven || !v.Available || v.Cordoned || v.Suspected || v.Stranded {
 		return false
 	}
 	for i, pod := range v.Pods {

@@ -175,7 +175,9 @@ func (k *Keeper) createPod(ctx context.Context, w *replica.World, book *ledger.B
 			return err
 		}
 	}
-	return control.Wrap(client.IgnoreAlreadyExists(k.member.Pods.Create(ctx, replica.BuildPod(w.Share, layout, c.Ref))), "create pod %s", key.Name)
+	pod := replica.BuildPod(w.Share, layout, c.Ref)
+	replica.Avoid(pod, w.Suspects, c.held)
+	return control.Wrap(client.IgnoreAlreadyExists(k.member.Pods.Create(ctx, pod)), "create pod %s", key.Name)
 }
 
 func (k *Keeper) createVolume(ctx context.Context, volume *corev1.PersistentVolumeClaim) error {

@@ -53,7 +53,7 @@ type buildRig struct {
 func newBuildRig(revisions string, fail func(creation) error) *buildRig {
 	r := &buildRig{clock: clocktesting.NewFakePassiveClock(rt.Now), fail: fail}
 	for serial, hash := range revisions {
-		r.pending = append(r.pending, creation{replica.Ref{Serial: int64(serial)}, string(hash)})
+		r.pending = append(r.pending, creation{Ref: replica.Ref{Serial: int64(serial)}, revision: string(hash)})
 	}
 	return r
 }

@@ -48,6 +48,8 @@ func (c *chores) leftovers() int {
 type creation struct {
 	replica.Ref
 	revision string
+	// held is set for a pod of a replica that has a holder.
+	held bool
 }
 
 // chores returns the work on pods. Creates follow the plan, but a tentative repair waits for the Ledger. Deletes follow
@@ -70,11 +72,11 @@ func (p *plan) chores(committed *ledger.Book, complete bool) chores {
 		places := p.buildable(e)
 		if !p.awaits(e.Record) && !slices.ContainsFunc(places, func(place int) bool { return p.volumesInUse(e, place) }) {
 			for _, place := range places {
-				c.build = append(c.build, creation{e.Ref(place), e.Record.Revision})
+				c.build = append(c.build, creation{Ref: e.Ref(place), revision: e.Record.Revision, held: e.Record.Holder != nil})
 			}
 		}
 		if (e.grouped() || e.Layout != nil && replica.NeedsService(&e.Layout.Revision)) && !served.Has(p.world.Namer.Replica(e.Record.Serial)) {
-			c.services = append(c.services, creation{e.Ref(0), e.Record.Revision})
+			c.services = append(c.services, creation{Ref: e.Ref(0), revision: e.Record.Revision})
 		}
 		if c.suspect == nil {
 			c.suspect = p.suspect(e)

@@ -56,7 +56,7 @@ func (p *plan) stopsBy(pod *corev1.Pod) time.Time {
 	if replica.Live(pod) || replica.Ended(pod) {
 		return time.Time{}
 	}
-	if node := p.world.Nodes[pod.Spec.NodeName]; !node.Ready || node.Cordoned {
+	if node := p.world.Nodes[pod.Spec.NodeName]; !node.Ready || node.Cordoned || p.world.Suspects.Has(pod.Spec.NodeName) {
 		return time.Time{}
 	}
 	return pod.DeletionTimestamp.Add(windUp)

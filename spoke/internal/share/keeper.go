@@ -139,9 +139,12 @@ func (k *Keeper) read(share *work.Share, book *ledger.Book) *snapshot {
 		s.awaited = k.Awaited(share, layout)
 	}
 	// An elastic member replaces the nodes that a Pool could use only if its pods wait for them.
-	if s.nodes = m.NodeHealth.Overall(); !share.Spec.Elastic {
-		s.nodes = m.NodeHealth.For(s.world.Current().As(s.admission.admitted))
+	var layout *revision.Layout
+	if !share.Spec.Elastic {
+		layout = s.world.Current().As(s.admission.admitted)
 	}
+	s.nodes = m.NodeHealth.For(layout, s.world.Suspects)
+	s.nodes.LastGain = control.Latest(s.nodes.LastGain, m.Silences().Of(share).ClearedAt)
 	if s.unrecorded = unrecorded(s.world, book); len(s.unrecorded) > 0 {
 		s.holders = k.holders(share)
 	}

@@ -21,6 +21,7 @@ const (
 	// patience is how long a pod may be refused before that counts.
 	patience = 5 * time.Second
 	// aftermath is how long after a node is lost an unschedulable pod counts at once: it has waited out a grace period.
+	// The same goes while a node is suspected.
 	aftermath = time.Minute
 	// A member is tried again after firstRetry, doubling up to maxRetry.
 	firstRetry = 30 * time.Second
@@ -37,8 +38,10 @@ type evidence struct {
 	*snapshot
 	// Unstarted are the idle replicas that are not available.
 	Unstarted []*replica.View
-	// Replicas counts all that are to stay.
-	Replicas int
+	// Replicas counts all that are to stay, and Suspected those of them that are idle, available and on a suspected node.
+	Replicas, Suspected int
+	// InOutage is set if the last pass reported that no node suits the share. That goes on when a suspected node turns NotReady.
+	InOutage bool
 	// RollingOut is set while outdated idle replicas are being replaced.
 	RollingOut bool
 }
@@ -57,14 +60,14 @@ func assess(e *evidence) assessment {
 	if a.Setback != nil && a.Setback.Revision != order.Revision.Hash {
 		a.Setback = nil
 	}
-	if !e.nodes.OutageSince.IsZero() {
-		if control.Due(e.nodes.OutageSince.Add(order.Failover.GetNodeGracePeriod()), now, &a.WakeAt) {
-			a.Obstacle = cluster.NewObstacle(atoll.ReasonNodesNotReady, outage(e.nodes), e.Replicas-len(e.Unstarted))
+	if e.nodes.Unusable() {
+		if e.InOutage || len(e.nodes.Silent) > 0 || control.Due(e.nodes.OutageSince.Add(order.Failover.GetNodeGracePeriod()), now, &a.WakeAt) {
+			a.Obstacle = cluster.NewObstacle(atoll.ReasonNodesNotReady, outage(e.nodes), e.Replicas-len(e.Unstarted)-e.Suspected)
 		}
 		return a
 	}
 
-	afterLoss := !order.Elastic && now.Sub(e.nodes.LastLoss) < order.Failover.GetNodeGracePeriod()+aftermath
+	afterLoss := !order.Elastic && (e.world.Suspects.Len() > 0 || now.Sub(e.nodes.LastLoss) < order.Failover.GetNodeGracePeriod()+aftermath)
 	var first hindrance
 	stuck := 0
 	for _, v := range e.Unstarted {
@@ -80,7 +83,7 @@ func assess(e *evidence) assessment {
 		return a
 	}
 
-	a.Obstacle = cluster.NewObstacle(first.Reason, first.advice(), e.Replicas-stuck)
+	a.Obstacle = cluster.NewObstacle(first.Reason, first.blameSuspects(e.world.Suspects).advice(), e.Replicas-stuck)
 	if e.RollingOut && (first.Reason != atoll.ReasonUnschedulable || !afterLoss) {
 		// Giving up replicas would let the rollout take down more of those that work.
 		a.Obstacle.Ceiling = nil
@@ -156,15 +159,23 @@ func lacksSandbox(pod replica.Pod) bool {
 
 // outage says which nodes have failed.
 func outage(nodes cluster.Nodes) string {
-	const named = 3
-	switch n := len(nodes.Failed); {
-	case n == 0:
+	switch {
+	case nodes.OutageSince.IsZero():
+		return "every Ready node that suits its pods has stopped renewing its Lease: check the kubelet and the network of " + anyOf(nodes.Silent)
+	case len(nodes.Failed) == 0:
 		return "no node is Ready: repair the member's nodes"
-	case n > named:
-		return fmt.Sprintf("no node is Ready that suits its pods: repair %s or one of %d more", strings.Join(nodes.Failed[:named], ", "), n-named)
 	default:
-		return "no node is Ready that suits its pods: repair " + strings.Join(nodes.Failed, " or ")
+		return "no node is Ready that suits its pods: repair " + anyOf(nodes.Failed)
 	}
+}
+
+// anyOf names the first few of some nodes.
+func anyOf(nodes []string) string {
+	const named = 3
+	if len(nodes) > named {
+		return fmt.Sprintf("%s or one of %d more", strings.Join(nodes[:named], ", "), len(nodes)-named)
+	}
+	return strings.Join(nodes, " or ")
 }
 
 // fade keeps a setback in force once nothing is stuck, until the member has done better or it is time to try again.

@@ -92,8 +92,8 @@ func decide(s *snapshot) *plan {
 
 func (p *plan) recover(e *entry, senior bool) {
 	held := e.Record.State == work.Held
-	if e.wasHeld = held; !held && e.Stranded && !p.nodes.OutageSince.IsZero() {
-		// With no node Ready that suits it, a replacement could not start here. The replica stays until the hub has found it another
+	if e.wasHeld = held; !held && e.Stranded && p.nodes.Unusable() {
+		// With no node well that suits it, a replacement could not start here. The replica stays until the hub has found it another
 		// member, so that with nowhere to go nothing is removed.
 		return
 	}
@@ -112,6 +112,7 @@ func (p *plan) recover(e *entry, senior bool) {
 	switch d.Outcome {
 	case replica.Keep:
 		e.Record = d.Record
+		p.unbar(e)
 		return
 	case replica.Complete:
 		e.Record = d.Record
@@ -157,16 +158,16 @@ func (e *entry) idle() bool {
 	return !e.dropped && (e.Record.State == work.Idle || e.Record.State == work.Cleaning)
 }
 
-// leaving reports whether an idle replica is to be replaced for being on a cordoned node. It is not if nothing keeps
-// its replacement off that node, where it could land again and again.
-func (e *entry) leaving() bool {
+// leaving reports whether an idle replica is to be replaced for being on a cordoned or suspected node. It is not if nothing
+// keeps its replacement off that node, where it could land again and again.
+func (p *plan) leaving(e *entry) bool {
 	ignoresBar := func(place revision.Place) bool {
 		spec := &place.Template.Spec
 		return spec.NodeName != "" || slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool {
 			return (t.Key == "" || t.Key == e.Bar.Key) && (t.Effect == "" || t.Effect == e.Bar.Effect)
 		})
 	}
-	return e.Bar.Key != "" && (e.Layout == nil || !slices.ContainsFunc(e.Layout.Places, ignoresBar))
+	return p.fleeing(e) || e.Bar.Key != "" && (e.Layout == nil || !slices.ContainsFunc(e.Layout.Places, ignoresBar))
 }
 
 func (p *plan) scale() {
@@ -177,7 +178,7 @@ func (p *plan) scale() {
 		switch state := e.Record.State; {
 		case e.idle():
 			idle = append(idle, idleReplica{
-				Serial: e.Record.Serial, Ready: e.Available, Outdated: e.Record.Revision != order.Revision.Hash, Leaving: e.leaving(), Cost: e.deletionCost(),
+				Serial: e.Record.Serial, Ready: e.Available, Outdated: e.Record.Revision != order.Revision.Hash, Leaving: p.leaving(e), Cost: e.deletionCost(),
 				Running: e.Whole || !e.Stranded && !slices.ContainsFunc(e.Pods, unscheduled),
 			})
 			unbuilt += len(p.buildable(e))
@@ -199,7 +200,9 @@ func (p *plan) scale() {
 	for _, e := range p.entries {
 		switch {
 		case !removed.Has(e.Record.Serial):
-		case e.leaving():
+		case p.fleeing(e):
+			e.remove("its node has stopped renewing its Lease")
+		case p.leaving(e):
 			e.remove("its node is cordoned")
 		case e.Record.Revision != order.Revision.Hash:
 			e.remove("it is outdated")

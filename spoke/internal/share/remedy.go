@@ -8,6 +8,7 @@ import (
 
 // remedies are by reason, and by words in the message of the scheduler, the kubelet or the API server. The first that fits applies.
 var remedies = []struct{ reason, says, remedy string }{
+	{atoll.ReasonUnschedulable, silentNodes, "check that node's kubelet and network, or add nodes"},
 	{atoll.ReasonUnschedulable, "ephemeral volume", "check that this member's controller-manager runs, and that no quota refuses the PersistentVolumeClaim"},
 	{atoll.ReasonUnschedulable, `persistentvolumeclaim "`, "create that PersistentVolumeClaim in the Pool's namespace on this member"},
 	{atoll.ReasonUnschedulable, "PersistentVolumeClaims", "check the volume's StorageClass and its provisioner on this member"},

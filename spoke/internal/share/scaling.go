@@ -15,7 +15,7 @@ type idleReplica struct {
 	// Running is set if all its pods are on nodes that are Ready.
 	Running  bool
 	Outdated bool
-	// Leaving is set on a cordoned node. Such a replica is replaced, and stays until its replacement is Ready.
+	// Leaving is set on a cordoned or suspected node. Such a replica is replaced, and stays until its replacement is Ready.
 	Leaving bool
 	// Cost is its pods' deletion cost.
 	Cost int

@@ -40,7 +40,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 	sum := Summary{Generation: share.Generation, Revisions: sets.New[string](), Priority: p.admission.priority}
 	s := &sum.Status
 	s.ObservedGeneration = share.Spec.Shard.Generation
-	evidence := evidence{snapshot: p.snapshot}
+	evidence := evidence{snapshot: p.snapshot, InOutage: last.Status.Obstacle != nil && last.Status.Obstacle.Reason == atoll.ReasonNodesNotReady}
 	held := map[int32]work.Count{}
 	for _, e := range p.entries {
 		if e.dropped {
@@ -56,13 +56,15 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 		switch {
 		case !e.idle():
 			held[e.Record.Holder.Priority]++
-		case e.leaving():
+		case p.leaving(e):
 			continue
 		case !e.Available:
 			evidence.Unstarted = append(evidence.Unstarted, &e.View)
 			if e.Record.Revision == share.Spec.Revision.Hash && p.overdue(e) {
 				s.Overdue++
 			}
+		case e.Suspected:
+			evidence.Suspected++
 		}
 		evidence.Replicas++
 	}

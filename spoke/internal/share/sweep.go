@@ -86,7 +86,7 @@ func (p *plan) dispose(c *chores, r *work.Replica, pod *corev1.Pod, succeeded bo
 		return
 	}
 	if c.delete = append(c.delete, pod); stays && !succeeded {
-		c.shrunk = append(c.shrunk, creation{replica.Ref{Serial: r.Serial}, r.Revision})
+		c.shrunk = append(c.shrunk, creation{Ref: replica.Ref{Serial: r.Serial}, revision: r.Revision})
 	}
 }
 

@@ -30,6 +30,7 @@ func (k *Keeper) watch() {
 	m := k.member
 	m.OnPod(k.podChanged)
 	m.OnNodeHealth(func(share *work.Share, _ string) { k.keeper.WakeAfter(control.KeyOf(share), nodePace) })
+	m.OnSilences(func() { m.EachShare(k.Wake) })
 	m.OnAdmission(func(namespace string) {
 		m.EachShare(func(share *work.Share) {
 			if share.Namespace == namespace {

@@ -234,6 +234,10 @@ spec:
                   spec's forceAfter counts from then.
                 format: date-time
                 type: string
+              nodeLeases:
+                description: NodeLeases says that the agent may read the nodes' Leases,
+                  without which it suspects no node.
+                type: boolean
               nodes:
                 description: Nodes is the number of nodes last reported, without those
                   that have never been Ready.
@@ -303,6 +307,11 @@ spec:
                 - leaseVersion
                 - since
                 type: object
+              suspectedNodes:
+                description: SuspectedNodes is how many of the Ready ones had not
+                  renewed their Leases for some Pool's nodeSuspicionPeriod.
+                format: int32
+                type: integer
             type: object
         type: object
         x-kubernetes-validations:

@@ -379,6 +379,18 @@ spec:
                         24h
                       rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
                         && duration(self) < duration('100000h')
+                  nodeSuspicionPeriod:
+                    default: 20s
+                    description: |-
+                      NodeSuspicionPeriod is how long a node may fail to renew its Lease before nothing is bound there and its idle replicas are
+                      replaced. No Claim loses anything by it. Keep it well above the kubelets' 10s between renewals, or set 0s to turn it off.
+                    maxLength: 40
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in ms, s, m or h, such as 90s or
+                        24h
+                      rule: self.matches('^(0|([0-9]{1,5}([.][0-9]{1,9})?(ns|µs|ms|s|m|h)){1,4})$')
+                        && duration(self) < duration('100000h')
                 type: object
               gang:
                 description: Gang makes each replica a gang for Volcano or Kueue.

@@ -69,7 +69,7 @@ spec:
                 x-kubernetes-list-type: atomic
               groups:
                 description: Groups hold the free resources of the Ready, schedulable
-                  nodes.
+                  nodes, without those that every share suspects.
                 items:
                   description: NodeGroup is a set of nodes with the same labels and
                     taints.
@@ -136,6 +136,9 @@ spec:
                 maxItems: 64
                 type: array
                 x-kubernetes-list-type: atomic
+              nodeLeases:
+                description: NodeLeases says that the agent may read the nodes' Leases.
+                type: boolean
               nodes:
                 description: Count is a number of replicas or nodes that an agent
                   reports.
@@ -242,6 +245,13 @@ spec:
               readyNodes:
                 description: Count is a number of replicas or nodes that an agent
                   reports.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
+              suspectedNodes:
+                description: SuspectedNodes counts the Ready nodes that some share
+                  suspects.
                 format: int32
                 maximum: 1000000
                 minimum: 0
