@@ -46,23 +46,27 @@ func either(cmd *cobra.Command, first, firstUsage, second, secondUsage string) f
 
 func nodesCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "nodes --dir D MEMBER --not-ready|--ready",
-		Short: "Fail or restore a member's nodes, and return once they show it",
+		Use:   "nodes --dir D MEMBER --not-ready|--ready|--silent",
+		Short: "Fail, silence or restore a member's nodes, and return once they show it",
 		Args:  takes(1),
 	}
-	failing := either(cmd, "not-ready", "fail Ready nodes", "ready", "restore failed nodes")
+	failing := either(cmd, "not-ready", "fail Ready nodes", "ready", "restore failed or silent nodes")
+	silent := cmd.Flags().Bool("silent", false, "stop nodes from renewing their Leases while they stay Ready; the fleet needs --node-leases")
 	count := cmd.Flags().Int("count", fleet.All, "how many nodes (default all)")
 	return onFleet(cmd, func(ctx context.Context, f *fleet.Fleet, args []string) error {
-		fail, err := failing()
-		if err != nil {
-			return err
+		change, state := f.RestoreNodes, "Ready"
+		switch fail, err := failing(); {
+		case *silent && (cmd.Flags().Changed("ready") || cmd.Flags().Changed("not-ready")):
+			return errors.New("--silent leaves nodes as Ready as they are: give it without --ready and --not-ready")
+		case *silent:
+			change, state = f.SilenceNodes, "Silent"
+		case err != nil:
+			return fmt.Errorf("%w, or else --silent", err)
+		case fail:
+			change, state = f.FailNodes, "NotReady"
 		}
 		if cmd.Flags().Changed("count") && *count < 1 {
 			return errors.New("--count must be 1 or more; leave it out for all nodes")
-		}
-		change, state := f.RestoreNodes, "Ready"
-		if fail {
-			change, state = f.FailNodes, "NotReady"
 		}
 		names, err := change(ctx, args[0], *count)
 		if err != nil {

@@ -23,6 +23,8 @@ func TestCommandsSayWhatTheyDidOrWhatIsWrong(t *testing.T) {
 		{"kill --dir FLEET member-4", `no process "member-4"`, true},
 		{"nodes --dir FLEET hub", "either --not-ready or --ready", true},
 		{"nodes --dir FLEET hub --not-ready --count 0", "--count must be 1 or more", true},
+		{"nodes --dir FLEET hub --silent --ready", "give it without --ready", true},
+		{"nodes --dir FLEET hub --silent --count 2", "has 0 that are Ready and not silent", true},
 		{"nodes --dir FLEET member-4 --ready", `no cluster "member-4"`, true},
 		{"apiserver --dir FLEET hub --start", "already running", true},
 		{"apiserver --dir FLEET hub --stop", "", false},

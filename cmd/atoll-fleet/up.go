@@ -48,6 +48,7 @@ func upCommand() *cobra.Command {
 	flags.StringVar(&o.Node.CPU, "node-cpu", "8", "CPUs of each node")
 	flags.StringVar(&o.Node.Memory, "node-memory", "32Gi", "memory of each node")
 	flags.IntVar(&o.Node.Pods, "node-pods", 110, "pods that each node takes")
+	flags.BoolVar(&o.NodeLeases, "node-leases", false, "have nodes renew Leases every second, so that agents can suspect the silent ones")
 	flags.BoolVar(&o.Bare, "bare", false, "start the clusters without Atoll")
 	flags.BoolVar(&o.Gateway, "gateway", true, "run the gateway; an atoll of the first release needs --gateway=false")
 	flags.BoolVar(&o.RunCommands, "run-commands", false, "make exec, logs and ports work: "+runCommandsPermit)

@@ -74,6 +74,11 @@ func (f *Fleet) startCluster(ctx context.Context, name string, programs map[stri
 			return err
 		}
 	}
+	if f.runsPods(name) && f.state.Options.NodeLeases {
+		if err := f.StartNodeLeases(ctx, name); err != nil {
+			return err
+		}
+	}
 	client, err := f.Clientset(name)
 	if err != nil {
 		return err
@@ -191,7 +196,7 @@ func (c clusterStart) startControllerManager(ctx context.Context) error {
 		"--controllers="+strings.Join(controllers, ","),
 		"--root-ca-file="+c.file("ca.crt"), "--service-account-private-key-file="+c.file("serving.key"),
 		"--cluster-signing-cert-file="+c.file("ca.crt"), "--cluster-signing-key-file="+c.file("ca.key"),
-		// Nodes send no heartbeats, so one fails only when told to: not when the machine is busy or the API server stopped.
+		// A node fails only when told to: not when it is silent, the machine is busy or the API server stopped.
 		"--node-monitor-grace-period=8760h", "--node-startup-grace-period=8760h",
 		"--horizontal-pod-autoscaler-sync-period=1s", "--node-monitor-period=1s", "--node-eviction-rate=100")...)
 }

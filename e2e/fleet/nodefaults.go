@@ -11,6 +11,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -19,35 +20,40 @@ const All = 0
 
 // FailNodes makes count of a cluster's Ready nodes NotReady, lowest numbers first, and returns their names.
 func (f *Fleet) FailNodes(ctx context.Context, cluster string, count int) ([]string, error) {
-	names, err := f.pickNodes(ctx, cluster, count, true)
+	names, err := f.pickNodes(ctx, cluster, count, "Ready", func(ready, _ bool) bool { return ready })
 	if err != nil {
 		return nil, err
 	}
 	return names, f.SetNodesReady(ctx, cluster, false, names...)
 }
 
-// RestoreNodes makes count of a cluster's NotReady nodes Ready, lowest numbers first, and returns their names.
+// RestoreNodes makes count of a cluster's NotReady or silent nodes well again, lowest numbers first, and returns their names.
 func (f *Fleet) RestoreNodes(ctx context.Context, cluster string, count int) ([]string, error) {
-	names, err := f.pickNodes(ctx, cluster, count, false)
+	names, err := f.pickNodes(ctx, cluster, count, "NotReady or silent", func(ready, silent bool) bool { return !ready || silent })
 	if err != nil {
 		return nil, err
 	}
 	return names, f.SetNodesReady(ctx, cluster, true, names...)
 }
 
-func (f *Fleet) pickNodes(ctx context.Context, cluster string, count int, ready bool) ([]string, error) {
-	nodes, err := f.Nodes(ctx, cluster)
+func (f *Fleet) pickNodes(ctx context.Context, cluster string, count int, state string, inState func(ready, silent bool) bool) ([]string, error) {
+	client, err := f.Clientset(cluster)
 	if err != nil {
+		return nil, err
+	}
+	nodes, nodesErr := listNodes(ctx, client)
+	silent, leasesErr := silentNodes(ctx, client)
+	if err := errors.Join(nodesErr, leasesErr); err != nil {
 		return nil, err
 	}
 	var names []string
 	for _, node := range nodes {
-		if NodeReady(node) == ready {
+		if inState(NodeReady(node), silent.Has(node.Name)) {
 			names = append(names, node.Name)
 		}
 	}
 	if count < 0 || count > len(names) {
-		return nil, fmt.Errorf("cannot change %d nodes: %s has %d with Ready=%t", count, cluster, len(names), ready)
+		return nil, fmt.Errorf("cannot change %d nodes: %s has %d that are %s", count, cluster, len(names), state)
 	}
 	if count == All {
 		return names, nil
@@ -58,11 +64,17 @@ func (f *Fleet) pickNodes(ctx context.Context, cluster string, count int, ready 
 // SetNodesReady fails or restores the named nodes, and returns when they and their pods show it.
 //
 // A failed node is as if its kubelet had died and the node controller had just noticed: Ready is Unknown, it is tainted,
-// its pods are not Ready, and those that are deleted stay Terminating.
+// its pods are not Ready, and those that are deleted stay Terminating. A restored one is not silent either.
 func (f *Fleet) SetNodesReady(ctx context.Context, cluster string, ready bool, names ...string) error {
 	client, err := f.nodeClient(cluster)
 	if err != nil {
 		return err
+	}
+	if ready {
+		silent, err := silentNodes(ctx, client)
+		if err := errors.Join(err, f.SetNodesSilent(ctx, cluster, false, sets.List(silent.Intersection(sets.New(names...)))...)); err != nil {
+			return err
+		}
 	}
 	if err := each(ctx, parallelWrites, names, func(ctx context.Context, name string) error { return patchNode(ctx, client, name, ready) }); err != nil {
 		return err

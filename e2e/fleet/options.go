@@ -28,6 +28,8 @@ type Options struct {
 	HubNodes int
 	// Node describes those nodes.
 	Node NodeSpec
+	// NodeLeases has nodes renew Leases, every second, so that agents can suspect those that SilenceNodes stops.
+	NodeLeases bool
 	// Bare leaves Atoll out. Install and Start add it later.
 	Bare bool
 	// APIServerOnly makes every cluster just etcd and kube-apiserver, and implies Bare. Nothing then schedules or runs
