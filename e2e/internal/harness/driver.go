@@ -14,6 +14,10 @@ type Fault string
 const (
 	// NodesDown makes nodes NotReady.
 	NodesDown Fault = "NodesDown"
+	// NodesSilent stops nodes from renewing their Leases, and returns while they are still Ready. On kind it freezes their kubelets.
+	NodesSilent Fault = "NodesSilent"
+	// NodesKilled is NodesDown that returns before Kubernetes has noticed. The local fleet does not have it.
+	NodesKilled Fault = "NodesKilled"
 	// Killed ends the hub or an agent without warning, and keeps it from starting.
 	Killed Fault = "Killed"
 	// Stopped does the same with a clean shutdown.
@@ -28,7 +32,7 @@ const (
 	APIServerDown Fault = "APIServerDown"
 )
 
-// Driver breaks one kind of fleet. Inject and Undo return when they have taken effect. Only NodesDown has nodes.
+// Driver breaks one kind of fleet. Inject and Undo return when they have taken effect. Only the faults of nodes have nodes.
 type Driver interface {
 	Can(fault Fault) bool
 	Inject(ctx context.Context, fault Fault, cluster string, nodes []string) error
@@ -51,12 +55,15 @@ func (noDriver) Can(Fault) bool { return false }
 
 type localDriver struct{ fleet *fleet.Fleet }
 
-func (localDriver) Can(Fault) bool { return true }
+func (localDriver) Can(fault Fault) bool { return fault != NodesKilled }
 
 func (d localDriver) Inject(ctx context.Context, fault Fault, cluster string, nodes []string) error {
 	switch fault {
 	case NodesDown:
 		return d.fleet.SetNodesReady(ctx, cluster, false, nodes...)
+	case NodesSilent:
+		return d.fleet.SetNodesSilent(ctx, cluster, true, nodes...)
+	case NodesKilled:
 	case Killed:
 		return d.fleet.Kill(ctx, cluster)
 	case Stopped:
@@ -77,6 +84,9 @@ func (d localDriver) Undo(ctx context.Context, fault Fault, cluster string, node
 	switch fault {
 	case NodesDown:
 		return d.fleet.SetNodesReady(ctx, cluster, true, nodes...)
+	case NodesSilent:
+		return d.fleet.SetNodesSilent(ctx, cluster, false, nodes...)
+	case NodesKilled:
 	case Killed, Stopped:
 		return d.fleet.Start(ctx, cluster)
 	case Paused:

@@ -42,7 +42,7 @@ func openKind(dir string) (Driver, error) {
 }
 
 func (kindDriver) Can(fault Fault) bool {
-	return fault == NodesDown || fault == Killed || fault == Stopped
+	return slices.Contains([]Fault{NodesDown, NodesSilent, NodesKilled, Killed, Stopped}, fault)
 }
 
 func (d kindDriver) Inject(ctx context.Context, fault Fault, cluster string, nodes []string) error {
@@ -50,10 +50,16 @@ func (d kindDriver) Inject(ctx context.Context, fault Fault, cluster string, nod
 	if err != nil {
 		return err
 	}
-	if fault == NodesDown {
+	switch fault {
+	case NodesDown:
 		return d.setNodes(ctx, c, nodes, false)
+	case NodesKilled:
+		return d.switchNodes(ctx, nodes, false)
+	case NodesSilent:
+		return d.signalKubelets(ctx, nodes, "SIGSTOP")
+	default:
+		return d.stopAtoll(ctx, c, fault == Killed)
 	}
-	return d.stopAtoll(ctx, c, fault == Killed)
 }
 
 func (d kindDriver) Undo(ctx context.Context, fault Fault, cluster string, nodes []string) error {
@@ -61,7 +67,10 @@ func (d kindDriver) Undo(ctx context.Context, fault Fault, cluster string, nodes
 	if err != nil {
 		return err
 	}
-	if fault == NodesDown {
+	if fault == NodesSilent {
+		return d.signalKubelets(ctx, nodes, "SIGCONT")
+	}
+	if fault == NodesDown || fault == NodesKilled {
 		return d.setNodes(ctx, c, nodes, true)
 	}
 	if err := patchReplicas(ctx, c, d.replicas[cluster]); err != nil {
@@ -70,8 +79,17 @@ func (d kindDriver) Undo(ctx context.Context, fault Fault, cluster string, nodes
 	return awaitAtoll(ctx, c)
 }
 
-// setNodes kills or starts workers. Of a control plane only the kubelet stops, so that the API server stays.
-func (d kindDriver) setNodes(ctx context.Context, c *Cluster, nodes []string, up bool) error {
+func (d kindDriver) signalKubelets(ctx context.Context, nodes []string, signal string) error {
+	for _, node := range nodes {
+		if err := d.run(ctx, "exec", node, "systemctl", "kill", "--kill-who=main", "--signal="+signal, "kubelet"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// switchNodes kills or starts workers. Of a control plane only the kubelet stops, so that the API server stays.
+func (d kindDriver) switchNodes(ctx context.Context, nodes []string, up bool) error {
 	container, kubelet := "kill", "stop"
 	if up {
 		container, kubelet = "start", "start"
@@ -84,6 +102,14 @@ func (d kindDriver) setNodes(ctx context.Context, c *Cluster, nodes []string, up
 		if err := d.run(ctx, args...); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// setNodes is switchNodes that waits until the nodes show it.
+func (d kindDriver) setNodes(ctx context.Context, c *Cluster, nodes []string, up bool) error {
+	if err := d.switchNodes(ctx, nodes, up); err != nil {
+		return err
 	}
 	err := await(ctx, fmt.Sprintf("%v to show Ready=%t", nodes, up), func(ctx context.Context) bool {
 		return !slices.ContainsFunc(nodes, func(name string) bool {
