@@ -86,12 +86,59 @@ func (r *router) share(pool types.UID, member string) *share {
 
 // decide returns the plan for a snapshot. Claims are served in the order of the Pool's line.
 func decide(s snapshot) plan {
-	r := router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}, teams: map[string]*team{}}
+	if claims, routes, intact := s.waits.backlog.without(s.claims, s.routes); intact {
+		r := newRouter(s)
+		if r.claims, r.routes = claims, routes; r.planAround(s.waits.backlog) {
+			return r.plan
+		}
+	}
+	r := newRouter(s)
+	line := r.lineUp()
+	r.supply(line)
+	for i, c := range line {
+		if i == headOfLine && r.mayHaveBacklog() && r.spent(claimstatus.Position(c.Claim)) {
+			r.routeRest(line[i:])
+			break
+		}
+		r.serve(c)
+	}
+	return r.plan
+}
+
+// planAround plans the Claims that are not in a backlog, and reports whether that is the plan for the whole line.
+func (r *router) planAround(b *backlog) bool {
+	line := r.lineUp()
+	ahead, _ := slices.BinarySearchFunc(line, b.start, func(c *hubClaim, p work.Position) int { return claimstatus.Position(c.Claim).Compare(p) })
+	behind := line[ahead:]
+	// Once many have joined the line, a plan of all of it can set them aside too.
+	if !b.count(r) || slices.ContainsFunc(behind, mayPreempt) || len(behind) > b.beside+headOfLine || ahead > 2*headOfLine {
+		return false
+	}
+	r.supply(line)
+	for _, c := range line[:ahead] {
+		r.serve(c)
+	}
+	if !r.spent(b.start) {
+		return false
+	}
+	for _, c := range behind {
+		r.serve(c)
+	}
+	r.next.backlog = b
+	return true
+}
+
+func newRouter(s snapshot) *router {
+	r := &router{snapshot: s, plan: plan{next: s.waits.carried(s.now)}, teams: map[string]*team{}}
 	for i := range s.members {
 		r.shares = append(r.shares, &share{memberState: &s.members[i]})
 	}
-	var line []*hubClaim
-	for _, c := range join(s.claims, s.routes) {
+	return r
+}
+
+// lineUp reads the Claims, and returns in order those that need a plan.
+func (r *router) lineUp() (line []*hubClaim) {
+	for _, c := range join(r.claims, r.routes) {
 		if at := claimstatus.Deadline(c.Claim, &c.Status, r.rules()); !at.IsZero() {
 			r.passed(at)
 		}
@@ -109,18 +156,26 @@ func decide(s snapshot) plan {
 	}
 	for _, s := range r.shares {
 		s.unresponsive = s.health.Silence > 0 || r.shunned(s)
-		s.estimate()
 	}
 	order := r.order()
 	slices.SortFunc(line, func(a, b *hubClaim) int {
 		return order.Place(claimstatus.Position(a.Claim)).Compare(order.Place(claimstatus.Position(b.Claim)))
 	})
-	r.ration(line)
-	for _, c := range line {
-		r.route(c)
-		r.add(r.conclude(c))
+	return line
+}
+
+// supply works out what the members have for a line, and what each namespace may ask for.
+func (r *router) supply(line []*hubClaim) {
+	for _, s := range r.shares {
+		s.estimate()
 	}
-	return r.plan
+	r.ration(line)
+}
+
+// serve plans one Claim, and reports whether anything is to be done for it.
+func (r *router) serve(c *hubClaim) bool {
+	r.route(c)
+	return r.add(r.conclude(c))
 }
 
 func (s *snapshot) rules() *atoll.ClaimRules {
@@ -140,10 +195,11 @@ func (s *snapshot) order() *work.Allowance {
 	return nil
 }
 
-func (r *router) add(a action) {
-	if a.status != nil || len(a.write)+len(a.withdraw) > 0 || a.expired {
+func (r *router) add(a action) (needed bool) {
+	if needed = a.status != nil || len(a.write)+len(a.withdraw) > 0 || a.expired; needed {
 		r.actions = append(r.actions, a)
 	}
+	return needed
 }
 
 // settled is a quick test that a Claim is Bound and nothing has changed for it. If so, it counts what the Claim holds.

@@ -56,7 +56,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 	}
 	r.mu.Unlock()
 	err := control.Each(r.Env, writeLimit, p.actions, func(a action) error { return r.apply(ctx, a) })
-	return p.wakeAt, errors.Join(confirmErr, err, r.release(ctx, key))
+	return p.wakeAt, errors.Join(confirmErr, err, r.release(ctx, key, p.next.backlog))
 }
 
 func (r *Reconciler) read(key control.Key, confirmed control.Facts) snapshot {
@@ -145,10 +145,14 @@ func (r *Reconciler) withdraw(ctx context.Context, route *work.ClaimRoute, cause
 }
 
 // release withdraws the routes of deleted Claims. It comes after the writes that serve Claims, so that its reads delay none.
-func (r *Reconciler) release(ctx context.Context, key control.Key) error {
+func (r *Reconciler) release(ctx context.Context, key control.Key, b *backlog) error {
 	var routes []*work.ClaimRoute
 	err := r.Confirm(ctx, func(confirmed control.Facts) (doubts []control.Fact) {
-		routes, doubts = abandoned(r.ClaimsOfPool.Get(key.String()), r.RoutesOfPool.Get(key.String()), confirmed)
+		claims, stored := r.ClaimsOfPool.Get(key.String()), r.RoutesOfPool.Get(key.String())
+		if fewerClaims, fewerRoutes, intact := b.without(claims, stored); intact {
+			claims, stored = fewerClaims, fewerRoutes
+		}
+		routes, doubts = abandoned(claims, stored, confirmed)
 		return doubts
 	})
 	return errors.Join(err, control.Each(r.Env, writeLimit, routes, func(route *work.ClaimRoute) error {

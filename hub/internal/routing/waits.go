@@ -27,6 +27,8 @@ type waits struct {
 	movedAt map[types.UID]time.Time
 	// hungAt is when each member that is shunned last left a route unanswered.
 	hungAt map[string]time.Time
+	// backlog is nil unless the line is long.
+	backlog *backlog
 }
 
 type request struct {
@@ -46,7 +48,9 @@ func (w waits) carried(now time.Time) waits {
 	return next
 }
 
-func (w waits) empty() bool { return len(w.askedAt)+len(w.movedAt)+len(w.hungAt) == 0 }
+func (w waits) empty() bool {
+	return len(w.askedAt)+len(w.movedAt)+len(w.hungAt) == 0 && w.backlog == nil
+}
 
 // passed reports whether a time has come, and otherwise asks for a pass then.
 func (r *router) passed(at time.Time) bool { return control.Due(at, r.now, &r.wakeAt) }
