@@ -235,12 +235,10 @@ func (c *candidate) capacityByPreempting() int32 {
 
 // reported returns the count that a list in the member's report has for its share.
 func (c *candidate) reported(list []work.PlacedShare) int32 {
-	for _, p := range list {
-		if c.Shard != nil && p.Shard == c.Shard.UID {
-			return int32(p.Replicas)
-		}
+	if c.Shard == nil {
+		return 0
 	}
-	return 0
+	return room.Reported(list, c.Shard.UID)
 }
 
 // observed reports whether the member's counts are under its last order.
