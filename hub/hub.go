@@ -108,7 +108,8 @@ const workers = 16
 func New(env control.Env, c client.Client, gate placement.Gate) *Hub {
 	s, loops := state.New(env), &control.Loops{Env: env}
 	s.Loops.Members = loops.Add("members", workers, members.New(s).Reconcile)
-	s.Loops.Placement = loops.Add("placement", workers, placement.New(s, gate).Reconcile)
+	placer := placement.New(s, gate)
+	s.Loops.Placement, s.WakeSelecting = loops.Add("placement", workers, placer.Reconcile), placer.WakeSelecting
 	s.Loops.Routing = loops.Add("routing", workers, routing.New(s).Reconcile)
 	s.Loops.Tombstones = loops.Add("tombstones", workers, tombstones.Reconciler{Hub: s}.Reconcile)
 	h := &Hub{Hub: s, Feeds: s.Tables(), All: loops.All}

@@ -88,7 +88,8 @@ func (w wakeups) member(old, cur *atoll.Member) {
 	for _, shard := range w.ShardsOfMember.Get(name) {
 		w.WakeShard(shard)
 	}
-	w.WakePools("")
+	w.WakeSelecting(old)
+	w.WakeSelecting(cur)
 }
 
 func (w wakeups) shard(old, cur *work.PoolShard) {
@@ -108,10 +109,9 @@ func (w wakeups) report(old, cur *work.MemberReport) {
 	name := cmp.Or(cur, old).Namespace
 	w.Loops.Members.Wake(control.Key{Name: name})
 	if old == nil || cur == nil {
-		w.WakePools("")
-		return
+		w.WakeSelecting(w.Members.Get(control.Key{Name: name}))
 	}
-	w.roomChanged(name, old.Report.ReadyNodes != cur.Report.ReadyNodes)
+	w.roomChanged(name, old == nil || cur == nil || old.Report.ReadyNodes != cur.Report.ReadyNodes)
 }
 
 func (w wakeups) roomChanged(member string, urgent bool) {

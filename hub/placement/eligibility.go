@@ -80,11 +80,11 @@ func (c *Compiled) Judge(m *Member, namespace labels.Set, gate Gate) {
 
 // Eligible says whether the Pool may use a member, and if not why. The gate may be nil.
 func (r *Rules) Eligible(namespace labels.Set, member *atoll.Member, gate Gate) (Verdict, string) {
+	if !r.selector.Matches(labelsOf(member)) {
+		return Refused, "its labels do not match spec.placement.memberSelector"
+	}
 	if member.Labels[atoll.LabelMember] != member.Name {
 		return Undecided, "the hub has yet to label the Member with its name"
-	}
-	if !r.selector.Matches(labels.Set(member.Labels)) {
-		return Refused, "its labels do not match spec.placement.memberSelector"
 	}
 	switch selector, err := parse(member.Spec.NamespaceSelector); {
 	case err != nil:

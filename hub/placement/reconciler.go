@@ -33,10 +33,13 @@ type Reconciler struct {
 	gate Gate
 
 	// mu makes plans one at a time, so that each sees the room that the others have taken. It is not held for writes.
-	mu    sync.Mutex
-	pools map[control.Key]*memory
+	mu sync.Mutex
 	// writing holds, by member, the PoolShards that have been planned and are being written.
 	writing map[string][]*work.PoolShard
+
+	// remembering guards pools, and what each of them has compiled.
+	remembering sync.RWMutex
+	pools       map[control.Key]*memory
 }
 
 // memory is what is kept of a Pool between passes.
@@ -101,7 +104,7 @@ func (r *Reconciler) adopt(ctx context.Context, pool *atoll.Pool) error {
 
 // recall returns a Pool's memory, brought up to its generation. For no Pool it forgets.
 func (r *Reconciler) recall(key control.Key, pool *atoll.Pool) *memory {
-	r.mu.Lock()
+	r.remembering.Lock()
 	mem := r.pools[key]
 	if pool == nil {
 		delete(r.pools, key)
@@ -109,9 +112,12 @@ func (r *Reconciler) recall(key control.Key, pool *atoll.Pool) *memory {
 		mem = &memory{uid: pool.UID, history: sizing.Resume(pool.Status.DesiredReplicas)}
 		r.pools[key] = mem
 	}
-	r.mu.Unlock()
+	r.remembering.Unlock()
 	if pool != nil && (mem.compiled == nil || mem.generation != pool.Generation) {
-		mem.generation, mem.compiled = pool.Generation, Compile(pool)
+		compiled := Compile(pool)
+		r.remembering.Lock()
+		defer r.remembering.Unlock()
+		mem.generation, mem.compiled = pool.Generation, compiled
 	}
 	return mem
 }
@@ -130,7 +136,7 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 	}
 	// One member that the Pool selects and that refuses it is enough to say why.
 	var refuser *Member
-	for _, member := range r.Members.List() {
+	for _, member := range r.AllMembers() {
 		m := Member{Member: member, Shard: own[member.Name]}
 		// Without the finalizer a Member could be deleted at once, and Claims would lose what they held there.
 		if s.Compiled.Judge(&m, s.Namespace, r.gate); m.Verdict == Admitted && m.Shard == nil && !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {

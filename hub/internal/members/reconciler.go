@@ -116,7 +116,7 @@ func (r *Reconciler) tell(member *atoll.Member, health liveness.Health, shards [
 		}
 	}
 	if !known || health.Connected != old.Connected {
-		r.WakePools("") // A Pool's status tells of members that have no share too.
+		r.WakeSelecting(member) // A Pool's status tells of members that have no share too.
 	}
 }
 

@@ -32,6 +32,8 @@ type Hub struct {
 	Env      control.Env
 	Loops    Loops
 	Liveness *liveness.Tracker
+	// WakeSelecting wakes the placement of the Pools that select a member, which may be nil.
+	WakeSelecting func(*atoll.Member)
 	// Delivery is set if the hub sends parcels.
 	Delivery bool
 
@@ -50,6 +52,7 @@ type Hub struct {
 	ClaimsOfPool   *control.Index[*atoll.Claim]
 	WaitingOfPool  *control.Index[*atoll.Claim]
 	RoutesOfPool   *control.Index[*work.ClaimRoute]
+	allMembers     *control.Index[*atoll.Member]
 	// GuestsOfNamespace has, by their own namespace, the Claims that name a Pool in another.
 	GuestsOfNamespace *control.Index[*atoll.Claim]
 }
@@ -68,6 +71,7 @@ func New(env control.Env) *Hub {
 		Reports:    control.TableOf[work.MemberReport, work.MemberReportList](trimReport),
 		Leases:     control.TableOf[coordinationv1.Lease, coordinationv1.LeaseList](trimLease, client.MatchingFields{"metadata.name": work.AgentObjectName}),
 	}
+	h.allMembers = h.Members.Index(func(*atoll.Member) string { return everyMember })
 	h.ShardsOfMember = h.Shards.Index(func(s *work.PoolShard) string { return s.Namespace })
 	h.ShardsOfPool = h.Shards.Index(func(s *work.PoolShard) string { return PoolKey(s.Spec.Pool).String() })
 	h.ClaimsOfPool = h.Claims.Index(func(c *atoll.Claim) string { return PoolOf(c).String() })
@@ -86,6 +90,11 @@ func New(env control.Env) *Hub {
 	h.RoutesOfPool = h.Routes.Index(func(r *work.ClaimRoute) string { return PoolKey(r.Spec.Pool).String() })
 	return h
 }
+
+const everyMember = "*"
+
+// AllMembers returns the Members by name. Unlike the table's List it does not sort them at each call.
+func (h *Hub) AllMembers() []*atoll.Member { return h.allMembers.Get(everyMember) }
 
 // PoolKey returns the key of a Pool.
 func PoolKey(ref work.PoolRef) control.Key {
