@@ -6,8 +6,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"github.com/atoll-dev/atoll/e2e/internal/scrape"
 )
 
 // Writes returns how many writes the API server has answered since it started, failed ones included, by verb and resource,
@@ -18,16 +17,12 @@ func (c *Cluster) Writes(ctx context.Context) (map[string]float64, error) {
 		return nil, err
 	}
 	defer func() { _ = body.Close() }()
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(body)
+	metrics, err := scrape.Parse(body)
 	writes := map[string]float64{}
-	for _, metric := range families["apiserver_request_total"].GetMetric() {
-		labels := map[string]string{}
-		for _, label := range metric.GetLabel() {
-			labels[label.GetName()] = label.GetValue()
-		}
+	for _, sample := range metrics["apiserver_request_total"] {
+		labels := sample.Labels
 		if slices.Contains([]string{"POST", "PUT", "PATCH", "APPLY", "DELETE"}, labels["verb"]) && labels["resource"] != "leases" && labels["dry_run"] == "" {
-			writes[labels["verb"]+" "+path.Join(labels["resource"], labels["subresource"])] += metric.GetCounter().GetValue()
+			writes[labels["verb"]+" "+path.Join(labels["resource"], labels["subresource"])] += sample.Value
 		}
 	}
 	return writes, err

@@ -2,26 +2,22 @@ package reach
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"net/http"
-	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/caller"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/usage"
 	"github.com/atoll-dev/atoll/e2e/fleet"
 	claims "github.com/atoll-dev/atoll/pkg/client"
-	"github.com/atoll-dev/atoll/pkg/wire"
 )
 
 const (
@@ -45,17 +41,14 @@ func (b *Bench) Crowd(ctx context.Context) error {
 	if err := b.fleet.Start(ctx, gateway); err != nil {
 		return err
 	}
-	var points work.AccessPointList
-	if err := kube.Poll(ctx, "the gateway's AccessPoint", 100*time.Millisecond, func() (bool, error) {
-		err := b.hub.List(ctx, &points)
-		return len(points.Items) == 1, err
-	}); err != nil {
+	points, err := caller.Points(ctx, b.hubConfig, 1)
+	if err != nil {
 		return err
 	}
 	conns := make([]net.Conn, agents*streamsEach)
 	if err := kube.Each(ctx, agents, atOnce, func(_ context.Context, i int) error {
 		name := fmt.Sprintf("crowd-%d", i)
-		if err := b.simulate(ctx, name, &points.Items[0]); err != nil {
+		if err := b.simulate(ctx, name, &points[0]); err != nil {
 			return err
 		}
 		claim, err := b.pretend(ctx, name)
@@ -83,40 +76,14 @@ func (b *Bench) Crowd(ctx context.Context) error {
 
 // simulate connects an agent of a new member.
 func (b *Bench) simulate(ctx context.Context, member string, point *work.AccessPoint) error {
-	identity, err := wire.NewIdentity(member, nil)
+	agent, err := caller.New(member)
 	if err != nil {
 		return err
 	}
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{
-		Namespace: member, Name: work.AgentObjectName, Annotations: map[string]string{work.AnnotationKey: wire.KeyOf(identity.Leaf)},
-	}}
-	dialer, err := wire.NewDialer(b.hubConfig)
-	if err := errors.Join(err, b.hub.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: member}}), b.hub.Create(ctx, lease)); err != nil {
+	if err := errors.Join(b.hub.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: member}}), b.hub.Create(ctx, agent.Lease())); err != nil {
 		return err
 	}
-	session, err := dialer.Dial(ctx, wire.Attempt{
-		Point: point, Points: []*work.AccessPoint{point}, Path: wire.AgentPath, Timeout: wire.HandshakeTimeout,
-		Certificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return identity, nil },
-	})
-	if err != nil {
-		return err
-	}
-	if _, err := session.Greeted(); err != nil {
-		return err
-	}
-	go session.Serve(ctx, http.HandlerFunc(echo), 0)
-	return nil
-}
-
-func echo(w http.ResponseWriter, r *http.Request) {
-	if _, err := wire.Receive(w, r); err != nil {
-		wire.Refuse(w, err)
-		return
-	}
-	wire.Reply(r.Context(), w, func(output io.Writer) (int, error) {
-		_, err := io.Copy(output, r.Body)
-		return 0, err
-	})
+	return agent.Dial(ctx, b.hubConfig, point)
 }
 
 // pretend makes a Claim that shows a pod on the member of its own name, and a new client for it.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/caller"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/report"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/usage"
@@ -20,12 +21,14 @@ const (
 	namespace      = "scale"
 	parallelWrites = 16
 
-	fullMembers, fullPools    = 200, 1000
-	poolReplicas, poolMembers = 100, 5
+	fullMembers, fullPools    = 1000, 5000
+	poolReplicas, poolMembers = 200, 5
+	// meterFor is how long the fleet is metered at rest, and when busy.
+	meterFor = 6 * beatEvery
 )
 
 // HubFleet is the fleet that Hub needs.
-var HubFleet = fleet.Options{APIServerOnly: true, Audit: true}
+var HubFleet = fleet.Options{APIServerOnly: true, Audit: true, Gateway: true}
 
 // sheet adds the figures of one size to a report.
 type sheet struct {
@@ -46,13 +49,15 @@ type hubRun struct {
 	agents  []*simulated
 	pools   int
 	view    *kube.View[atoll.Pool]
+	// peak is the most memory that the hub had before its restart.
+	peak float64
 }
 
 // Hub measures the real hub, with simulated agents, at a percentage of the full size.
 func Hub(ctx context.Context, f *fleet.Fleet, percent int, out *report.Report) error {
 	h := &hubRun{Fleet: f, agents: make([]*simulated, fullMembers*percent/100), pools: fullPools * percent / 100}
 	h.sheet = sheet{out, fmt.Sprintf("%d members, %d Pools", len(h.agents), h.pools)}
-	for _, step := range []func(context.Context) error{h.start, h.place, h.rest, h.busy, h.restart, h.fail} {
+	for _, step := range []func(context.Context) error{h.start, h.place, h.rest, h.busy, h.restart, h.fail, h.silence, h.memory} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -64,8 +69,10 @@ func (h *hubRun) start(ctx context.Context) error {
 	if err := h.Install(ctx, fleet.Hub); err != nil {
 		return err
 	}
-	if err := h.Start(ctx, fleet.Hub); err != nil {
-		return err
+	for _, process := range append(h.Gateways(), fleet.Hub) {
+		if err := h.Start(ctx, process); err != nil {
+			return err
+		}
 	}
 	clusters, err := kube.OfFleet(ctx, h.Fleet, namespace)
 	if err != nil {
@@ -79,12 +86,13 @@ func (h *hubRun) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	points, err := caller.Points(ctx, config, len(h.Gateways()))
+	if err != nil {
+		return err
+	}
 	config.Dial = h.traffic.dial
-	return kube.Each(ctx, len(h.agents), parallelWrites, func(_ context.Context, i int) error {
-		own, err := kube.Connect(config)
-		if err == nil {
-			h.agents[i], err = join(ctx, own, fleet.Member(i+1))
-		}
+	return kube.Each(ctx, len(h.agents), parallelWrites, func(_ context.Context, i int) (err error) {
+		h.agents[i], err = join(ctx, config, fleet.Member(i+1), points)
 		return err
 	})
 }
@@ -116,31 +124,31 @@ func (h *hubRun) place(ctx context.Context) error {
 }
 
 func (h *hubRun) rest(ctx context.Context) error {
-	time.Sleep(4 * time.Second) // The last reports come, and the hub looks at them.
-	used, err := h.meter(ctx, func() error { time.Sleep(2 * beatEvery); return nil })
-	h.Add(h.row("Hub at rest: CPU", 100*used.hubCPU/used.seconds, "% of a core").AtMost(5), h.row("Hub at rest: its writes", used.hubWrites, "").AtMost(0))
-	h.perMember("at rest", used)
+	time.Sleep(3 * beatEvery) // The last reports come, and the hub looks at them.
+	used, err := h.meter(ctx, func() error { time.Sleep(meterFor); return nil })
+	h.Add(h.row("Hub at rest: CPU", 100*used.hubCPU/used.seconds, "% of a core"), h.row("Hub at rest: its writes", used.hubWrites, "").AtMost(0))
+	h.perMember("at rest", used, 0.25)
 	return err
 }
 
-// busy has every member's room change as often as an agent will report it.
+// busy has pods of others come and go on every node, every second.
 func (h *hubRun) busy(ctx context.Context) error {
 	for _, agent := range h.agents {
 		agent.setBusy(true)
 	}
-	used, err := h.meter(ctx, func() error { time.Sleep(2 * beatEvery); return nil })
+	used, err := h.meter(ctx, func() error { time.Sleep(meterFor); return nil })
 	for _, agent := range h.agents {
 		agent.setBusy(false)
 	}
-	h.perMember("busy", used)
+	h.perMember("busy", used, 0.5)
 	return err
 }
 
-func (h *hubRun) perMember(state string, used consumption) {
+func (h *hubRun) perMember(state string, used consumption, mostWrites float64) {
 	per := used.seconds * float64(len(h.agents))
 	title := "Per member, " + state + ": "
 	h.Add(
-		h.row(title+"writes", used.writes/per, "a second"),
+		h.row(title+"writes", used.writes/per, "a second").AtMost(mostWrites),
 		h.row(title+"traffic", used.bytes/per, "bytes a second"),
 		h.row(title+"hub CPU", 1000*used.hubCPU/per, "millicores"),
 		h.row(title+"API server and etcd CPU", 1000*used.serverCPU/per, "millicores"),
@@ -149,8 +157,9 @@ func (h *hubRun) perMember(state string, used consumption) {
 
 // restart times the hub from its start until it has acted on a change that was made to the last Pool while it was down.
 func (h *hubRun) restart(ctx context.Context) error {
+	time.Sleep(2 * beatEvery) // The members that were busy report where their room has come to rest.
 	before, err := usage.Of(ctx, h.Fleet, fleet.Hub)
-	if err != nil {
+	if h.peak = before.Peak; err != nil {
 		return err
 	}
 	last := fmt.Sprintf("pool-%d", h.pools-1)
@@ -164,14 +173,50 @@ func (h *hubRun) restart(ctx context.Context) error {
 	if err := h.view.Await(ctx, "resized Pool", 1, func(p *atoll.Pool) bool { return p.Status.DesiredReplicas > poolReplicas }); err != nil {
 		return err
 	}
-	h.Add(h.row("Hub: at work again after a restart", time.Since(start).Seconds(), "s").AtMost(15))
-	if err := h.view.Await(ctx, "whole Pools", h.pools, whole); err != nil {
+	h.Add(h.row("Hub: at work again after a restart", time.Since(start).Seconds(), "s").AtMost(20))
+	return h.settle(ctx)
+}
+
+// settle returns once every Pool is whole, and the hub has placed none for a while.
+func (h *hubRun) settle(ctx context.Context) error {
+	last := -1.0
+	return errors.Join(h.view.Await(ctx, "whole Pools", h.pools, whole), kube.Poll(ctx, "the hub to come to rest", beatEvery, func() (bool, error) {
+		passes, err := h.passes(ctx)
+		same := passes == last
+		last = passes
+		return same, err
+	}))
+}
+
+// silence counts the passes of placement that one member's falling silent costs, and its return. Few Pools select that member.
+func (h *hubRun) silence(ctx context.Context) error {
+	agent, selecting := h.agents[0], h.pools*poolMembers/len(h.agents)
+	unreachable := func(p *atoll.Pool) bool {
+		return slices.ContainsFunc(p.Status.Members, func(m atoll.PoolMember) bool { return m.Reason == atoll.ReasonMemberUnreachable })
+	}
+	if err := h.settle(ctx); err != nil {
 		return err
 	}
-	time.Sleep(3 * time.Second)
-	after, err := usage.Of(ctx, h.Fleet, fleet.Hub)
-	h.Add(h.row("Hub: peak memory", max(before.Peak, after.Peak), "MiB").AtMost(300))
-	return err
+	for i, what := range []string{"falls silent", "connects"} {
+		before, beforeErr := h.passes(ctx)
+		agent.silent.Store(i == 0)
+		if err := errors.Join(beforeErr, h.view.Await(ctx, "Pools that miss the member", selecting*(1-i), unreachable), h.settle(ctx)); err != nil {
+			return err
+		}
+		after, err := h.passes(ctx)
+		if err != nil {
+			return err
+		}
+		h.Add(h.row(fmt.Sprintf("Hub: passes when a member of %d Pools %s", selecting, what), after-before, ""))
+	}
+	return nil
+}
+
+func (h *hubRun) memory(ctx context.Context) error {
+	hub, hubErr := usage.Of(ctx, h.Fleet, fleet.Hub)
+	gateway, err := usage.Of(ctx, h.Fleet, h.Gateways()[0])
+	h.Add(h.row("Hub: peak memory", max(h.peak, hub.Peak), "MiB").AtMost(600), h.row("A replica of the gateway: peak memory", gateway.Peak, "MiB"))
+	return errors.Join(hubErr, err)
 }
 
 // fail times the hub from before a member reports that its nodes have failed until all its Pools are placed elsewhere.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/atoll-dev/atoll/e2e/bench/internal/usage"
 	"github.com/atoll-dev/atoll/e2e/fleet"
+	"github.com/atoll-dev/atoll/e2e/internal/scrape"
 )
 
 // traffic counts the bytes that connections carry, both ways and with TLS.
@@ -73,4 +74,10 @@ func (h *hubRun) meter(ctx context.Context, do func() error) (used consumption, 
 		}
 	}
 	return used, err
+}
+
+// passes returns how many passes of placement the hub has made since it started.
+func (h *hubRun) passes(ctx context.Context) (float64, error) {
+	metrics, err := scrape.Process(ctx, h.Fleet, fleet.Hub)
+	return metrics.Sum("controller_runtime_reconcile_total", "controller", "placement"), err
 }

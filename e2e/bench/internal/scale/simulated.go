@@ -3,12 +3,14 @@ package scale
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,17 +18,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/e2e/bench/internal/caller"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
+	"github.com/atoll-dev/atoll/pkg/revision"
+	"github.com/atoll-dev/atoll/pkg/room"
 )
 
-// A simulated agent keeps the real one's paces, and reports nodes of the local fleet's size.
+// A simulated agent keeps the real one's paces and its rule for when to report. It reports nodes of the local fleet's size.
 const (
 	beatEvery      = 5 * time.Second
 	reportEvery    = time.Second
 	simulatedNodes = 20
+	mostOtherPods  = 20
 )
 
 // simulated is an agent without a member. Its replicas are Ready as soon as they are ordered.
@@ -36,17 +44,30 @@ type simulated struct {
 	reports kube.Collection[work.MemberReport]
 	leases  kube.Collection[coordinationv1.Lease]
 
-	mu     sync.Mutex
+	// silent stops its heartbeat.
+	silent atomic.Bool
+
+	mu    sync.Mutex
+	pacer room.Pacer
+	// layout is that of every share.
+	layout *revision.Layout
 	report work.MemberReport
 	known  map[types.UID]*work.PoolShard
 	failed bool
-	// otherPods stands for the rest of the member's load, which changes only while the member is busy.
+	// stale is set while something may be left to write.
+	stale bool
+	// otherPods is the rest of each node's load. While the member is busy, it rises or falls by one every second.
 	otherPods int64
 	busy      bool
 }
 
 // join adds a Member and runs its agent, until ctx ends. A write that fails is made again at the next tick.
-func join(ctx context.Context, hub *kube.Cluster, name string) (*simulated, error) {
+func join(ctx context.Context, config *rest.Config, name string, gateways []work.AccessPoint) (*simulated, error) {
+	hub, hubErr := kube.Connect(config)
+	tunnel, err := caller.New(name)
+	if err := errors.Join(hubErr, err); err != nil {
+		return nil, err
+	}
 	version := work.GroupVersion.String()
 	own := metav1.ObjectMeta{Name: work.AgentObjectName}
 	s := &simulated{
@@ -57,7 +78,7 @@ func join(ctx context.Context, hub *kube.Cluster, name string) (*simulated, erro
 		report:  work.MemberReport{TypeMeta: metav1.TypeMeta{APIVersion: version, Kind: "MemberReport"}, ObjectMeta: own},
 	}
 	s.report.Report = s.account()
-	lease := &coordinationv1.Lease{ObjectMeta: own}
+	lease := tunnel.Lease()
 	if err := hub.CreateNamespace(ctx, name); err != nil {
 		return nil, err
 	}
@@ -76,7 +97,15 @@ func join(ctx context.Context, hub *kube.Cluster, name string) (*simulated, erro
 	if _, err := kube.Watch(ctx, kube.In[work.ClaimRoute](hub, version, name, "claimroutes"), nil); err != nil {
 		return nil, err
 	}
+	for i := range gateways {
+		if err := tunnel.Dial(ctx, config, &gateways[i]); err != nil {
+			return nil, err
+		}
+	}
 	go every(ctx, beatEvery, func() {
+		if s.silent.Load() {
+			return
+		}
 		lease.Spec.RenewTime = new(metav1.NowMicro())
 		if s.leases.Update(ctx, lease.Name, lease) != nil {
 			if current, err := s.leases.Get(ctx, lease.Name); err == nil {
@@ -85,9 +114,11 @@ func join(ctx context.Context, hub *kube.Cluster, name string) (*simulated, erro
 		}
 	})
 	go every(ctx, reportEvery, func() { _ = s.publish(ctx) })
-	_, err := kube.Watch(ctx, s.shards, func(shard *work.PoolShard) {
+	_, err = kube.Watch(ctx, s.shards, func(shard *work.PoolShard) {
 		s.mu.Lock()
-		s.known[shard.UID] = shard
+		if s.known[shard.UID], s.stale = shard, true; s.layout == nil {
+			s.layout, _ = revision.Decode(shard.Spec.Revision) // The hub has compiled it.
+		}
 		s.mu.Unlock()
 	})
 	return s, err
@@ -108,22 +139,29 @@ func every(ctx context.Context, pace time.Duration, do func()) {
 // publish writes the report and the shares' statuses that have changed.
 func (s *simulated) publish(ctx context.Context) error {
 	s.mu.Lock()
+	if !s.busy && !s.stale || s.silent.Load() {
+		s.mu.Unlock()
+		return nil
+	}
 	if s.busy {
-		s.otherPods = 1 - s.otherPods
+		s.otherPods = min(max(0, s.otherPods+2*rand.Int64N(2)-1), mostOtherPods)
 	}
 	report := s.report
 	report.Report = s.account()
-	changed := !reflect.DeepEqual(report.Report, s.report.Report)
 	var shards []*work.PoolShard
+	var interests []room.Interest
 	for _, shard := range s.known {
+		interests = append(interests, room.Interest{Shard: shard.UID, Layout: s.layout, Limit: shard.Spec.Limit})
 		if status := s.status(shard); !reflect.DeepEqual(status, shard.Status) {
 			shard = shard.DeepCopy()
 			shard.Status, shards = status, append(shards, shard)
 		}
 	}
+	now, sendAt := time.Now(), time.Time{}
+	s.pacer, sendAt = s.pacer.Next(&s.report.Report, &report.Report, interests, now)
+	s.stale = !sendAt.IsZero() || len(shards) > 0
 	s.mu.Unlock()
-
-	if changed {
+	if !sendAt.IsZero() && !sendAt.After(now) {
 		if err := s.write(ctx, report); err != nil {
 			return err
 		}
@@ -164,12 +202,13 @@ func (s *simulated) write(ctx context.Context, report work.MemberReport) error {
 
 func (s *simulated) status(shard *work.PoolShard) work.PoolShardStatus {
 	n := work.Count(shard.Spec.Replicas)
+	line := &work.Line{Epoch: ptr.Deref(shard.Spec.Allowance, work.Allowance{}).Epoch}
 	if s.failed {
-		return work.PoolShardStatus{ObservedGeneration: shard.Generation, Replicas: n, Updated: n, Stranded: n, Obstacle: &work.Obstacle{
+		return work.PoolShardStatus{ObservedGeneration: shard.Generation, Line: line, Replicas: n, Updated: n, Stranded: n, Obstacle: &work.Obstacle{
 			Reason: atoll.ReasonNodesNotReady, Message: "no node is Ready", Ceiling: new(work.Count(0)),
 		}}
 	}
-	return work.PoolShardStatus{ObservedGeneration: shard.Generation, Replicas: n, Ready: n, Available: n, Updated: n, UpdatedReady: n}
+	return work.PoolShardStatus{ObservedGeneration: shard.Generation, Line: line, Replicas: n, Ready: n, Available: n, Updated: n, UpdatedReady: n}
 }
 
 func (s *simulated) account() work.Report {
@@ -202,7 +241,7 @@ func (s *simulated) setBusy(busy bool) {
 // fail reports at once that no node is Ready, and that nodeGracePeriod is over.
 func (s *simulated) fail(ctx context.Context) error {
 	s.mu.Lock()
-	s.failed = true
+	s.failed, s.stale = true, true
 	s.mu.Unlock()
 	if err := s.publish(ctx); err != nil {
 		return fmt.Errorf("report the failure of %s: %w", s.name, err)
