@@ -48,18 +48,23 @@ func (r *run) did(what string) {
 	r.tally[what]++
 }
 
-func TestPromisesHoldUnderRandomFaults(t *testing.T) {
+// begin starts a run, and returns its deck of faults and its users' choices.
+func begin(t *testing.T, faults []fault) (r *run, _ *deck, users *rand.Rand) {
+	t.Helper()
 	if *seed == 0 {
 		*seed = rand.Uint64N(1e9) + 1
 	}
 	t.Logf("seed %d, for %s", *seed, *length)
-	r := &run{Checked: harness.Check(harness.Exclusive(t)), tally: map[string]int{}}
+	r = &run{Checked: harness.Check(harness.Exclusive(t)), tally: map[string]int{}}
 	r.Local()
 	r.createPools()
 	r.WaitRest()
-	defer func() { t.Logf("%d events; done: %v", len(r.Recorder.Events()), r.tally) }()
+	t.Cleanup(func() { t.Logf("%d events; done: %v", len(r.Recorder.Events()), r.tally) })
+	return r, &deck{Rand: rand.New(rand.NewPCG(*seed, 1)), faults: faults}, rand.New(rand.NewPCG(*seed, 2))
+}
 
-	faults, users := &deck{Rand: rand.New(rand.NewPCG(*seed, 1))}, rand.New(rand.NewPCG(*seed, 2))
+func TestPromisesHoldUnderRandomFaults(t *testing.T) {
+	r, faults, users := begin(t, faults)
 	round := 1
 	for end := time.Now().Add(*length); time.Now().Before(end); round++ {
 		r.storm(faults, users)

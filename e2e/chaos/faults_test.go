@@ -85,17 +85,22 @@ func joinNode(f *fleet.Fleet, ctx context.Context, member string) error {
 	return err
 }
 
-var faults = []fault{
+// faults are all that there are.
+var faults = append([]fault{
 	{"kill", true, (*fleet.Fleet).Kill, start},
-	{"pause", true, (*fleet.Fleet).Pause, (*fleet.Fleet).Resume},
 	{"two leaders", true, startRival, killRival},
+	{"join a node", false, joinNode, restoreNodes},
+}, passingFaults...)
+
+// passingFaults leave every process running, and the fleet as it was.
+var passingFaults = []fault{
+	{"pause", true, (*fleet.Fleet).Pause, (*fleet.Fleet).Resume},
 	{"restart API server", true, (*fleet.Fleet).StopAPIServer, startAPIServer},
 	{"cut link", false, (*fleet.Fleet).Partition, (*fleet.Fleet).Heal},
 	{"hang link", false, (*fleet.Fleet).Hang, (*fleet.Fleet).Heal},
 	{"fail a node", false, failNodes(1), restoreNodes},
 	{"fail all nodes", false, failNodes(fleet.All), restoreNodes},
 	{"taint a node away", false, taintFirstNode(true), taintFirstNode(false)},
-	{"join a node", false, joinNode, restoreNodes},
 }
 
 // card is a fault, and whether it strikes the hub or a member.
@@ -107,12 +112,13 @@ type card struct {
 // deck deals every card before it deals any again, so that a short run has them all.
 type deck struct {
 	*rand.Rand
-	cards []card
+	faults []fault
+	cards  []card
 }
 
 func (d *deck) deal() card {
 	if len(d.cards) == 0 {
-		for _, f := range faults {
+		for _, f := range d.faults {
 			if d.cards = append(d.cards, card{f, false}); f.onHub {
 				d.cards = append(d.cards, card{f, true})
 			}
