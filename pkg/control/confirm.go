@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
@@ -66,7 +67,7 @@ func Confirm(ctx context.Context, env Env, tables []Feed, decide func(confirmed 
 		errs := make([]error, len(open))
 		env.Parallel(len(open), confirmLimit, func(i int) {
 			table := slices.IndexFunc(tables, func(t Feed) bool { return t.holds() == open[i].kind })
-			errs[i] = tables[table].confirm(ctx, open[i].key)
+			errs[i] = tables[table].confirm(ctx, open[i])
 		})
 		for i, err := range errs {
 			if failure = cmp.Or(failure, err); err == nil {
@@ -85,7 +86,28 @@ func listCount(tables []Feed) (n int) {
 
 func (t *Table[T]) holds() reflect.Type { return reflect.TypeFor[T]() }
 
-func (t *Table[T]) confirm(ctx context.Context, key Key) error {
-	_, err := t.Refresh(ctx, key)
-	return Wrap(err, "confirm %s %s", t.holds().Elem().Name(), key)
+// confirm reads a fact's object, unless its basis is the UID of one that the watch saw deleted. That is the server's word already.
+func (t *Table[T]) confirm(ctx context.Context, fact Fact) error {
+	t.mu.RLock()
+	departed := t.departed.has(types.UID(fact.basis))
+	t.mu.RUnlock()
+	if departed && fact.basis != "" {
+		return nil
+	}
+	_, err := t.Refresh(ctx, fact.key)
+	return Wrap(err, "confirm %s %s", t.holds().Elem().Name(), fact.key)
 }
+
+// recent holds at least the last recentSize UIDs that were added, and at most twice as many.
+type recent struct{ newer, older sets.Set[types.UID] }
+
+const recentSize = 256
+
+func (r *recent) add(uid types.UID) {
+	if r.newer == nil || r.newer.Len() == recentSize {
+		r.older, r.newer = r.newer, sets.New[types.UID]()
+	}
+	r.newer.Insert(uid)
+}
+
+func (r *recent) has(uid types.UID) bool { return r.newer.Has(uid) || r.older.Has(uid) }

@@ -97,3 +97,37 @@ func TestATableOfAnotherHistoryConfirmsNoAbsence(t *testing.T) {
 		}
 	}
 }
+
+func TestADeletionThatTheWatchShowedNeedsNoRead(t *testing.T) {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "node", UID: "first"}}
+	for name, tc := range map[string]struct {
+		options  []client.ListOption
+		basis    string
+		relisted bool
+		reads    int
+	}{
+		"that object":                    {basis: "first"},
+		"another of its name":            {basis: "second", reads: 1},
+		"any of its name":                {reads: 1},
+		"a watch that is narrowed":       {options: []client.ListOption{client.HasLabels{"some"}}, basis: "first", reads: 1},
+		"a cluster that may be restored": {basis: "first", relisted: true, reads: 1},
+	} {
+		server, table, reads := apiserver.New(time.Now, uuid.NewUUID), control.TableOf[corev1.Node, corev1.NodeList](nil, tc.options...), 0
+		table.Connect(apiserver.NewClient(func(_ context.Context, r apiserver.Request) (client.Object, error) {
+			reads++
+			return r.Serve(server)
+		}))
+		err := table.Delete(node.DeepCopy())
+		if tc.relisted {
+			err = errors.Join(err, table.Replace(nil, ""))
+		}
+		fact, gone := control.FactOf[*corev1.Node](control.KeyOf(node), tc.basis), false
+		err = errors.Join(err, control.Confirm(t.Context(), control.RealEnv(nil), []control.Feed{table}, func(confirmed control.Facts) []control.Fact {
+			gone = confirmed.Has(fact)
+			return []control.Fact{fact}
+		}))
+		if err != nil || !gone || reads != tc.reads {
+			t.Errorf("%s: gone is %t after %d reads, with the error %v", name, gone, reads, err)
+		}
+	}
+}

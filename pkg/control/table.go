@@ -31,6 +31,8 @@ type Table[T Object] struct {
 	objects map[Key]T
 	// deleted holds objects known to be deleted whose watch event has not come yet.
 	deleted map[Key]T
+	// departed holds the last objects that the watch has shown to be deleted.
+	departed recent
 	// seen is the resourceVersion that the watch has reached.
 	seen string
 	// lists counts the full lists that it has had.

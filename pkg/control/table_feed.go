@@ -21,7 +21,7 @@ type Feed interface {
 
 	holds() reflect.Type
 	listCount() int
-	confirm(ctx context.Context, key Key) error
+	confirm(ctx context.Context, fact Fact) error
 }
 
 // Watches implements Feed.
@@ -74,6 +74,9 @@ func (t *Table[T]) Delete(item any) error {
 	key := KeyOf(obj)
 	t.change(key, func(stored T) (none T) {
 		t.seen = obj.GetResourceVersion()
+		if len(t.options) == 0 { // A watch that is narrowed also reports an object that merely stops matching.
+			t.departed.add(obj.GetUID())
+		}
 		if gone, ok := t.deleted[key]; ok && gone.GetUID() == obj.GetUID() {
 			delete(t.deleted, key)
 		}
@@ -114,7 +117,7 @@ func (t *Table[T]) Replace(items []any, resourceVersion string) error {
 		}
 	}
 	clear(t.deleted)
-	t.seen, t.lists = resourceVersion, t.lists+1
+	t.seen, t.lists, t.departed = resourceVersion, t.lists+1, recent{}
 	t.mu.Unlock()
 
 	for _, c := range changes {
