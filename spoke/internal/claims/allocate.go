@@ -43,6 +43,8 @@ type plan struct {
 	premises []*work.Replica
 	verdicts map[types.UID]verdict
 	wakeAt   time.Time
+	// line is the line that it was made for.
+	line []entry
 	// doubts are the facts that must be confirmed before more is planned.
 	doubts []control.Fact
 	// wantsMore is set if further candidates could give a better plan.
@@ -71,8 +73,8 @@ type allocator struct {
 }
 
 func allocate(s snapshot) plan {
-	a := allocator{snapshot: s, plan: plan{verdicts: map[types.UID]verdict{}}}
 	line := lineUp(s.world, s.book.All(), s.claims)
+	a := allocator{snapshot: s, plan: plan{verdicts: make(map[types.UID]verdict, len(line)), line: line}}
 	if len(line) == 0 {
 		return a.plan
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"reflect"
 	"slices"
 	"time"
@@ -66,11 +67,18 @@ func (s *Server) allocate(ctx context.Context, share *work.Share, store *ledger.
 	default:
 		p.verdicts = turnAway(claims, why(atoll.ReasonStarting, "binds wait until the Ledger is usable: %v", err))
 	}
-	records := shownRecords(claims)
-	if committed := store.Book(); committed != nil {
+	committed := store.Book()
+	var records iter.Seq[*work.Replica]
+	if committed == nil {
+		records = shownRecords(claims)
+	} else {
 		records = committed.All()
 	}
-	cur.Counts, cur.verdicts = count(s.member.World(share), records, claims, epoch), p.verdicts
+	w, line := s.member.World(share), p.line
+	if line == nil || committed != book {
+		line = lineUp(w, records, claims)
+	}
+	cur.Counts, cur.verdicts = count(w, records, line, epoch), p.verdicts
 	s.publish(share, claims, old, &cur)
 	return p.wakeAt, errors.Join(err, confirmErr)
 }

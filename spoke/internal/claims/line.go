@@ -45,24 +45,18 @@ type tally struct {
 //  1. one whose together bind committed only in part, since what it holds is of no use to anybody;
 //  2. by their position in the Pool's line.
 func lineUp(w *replica.World, records iter.Seq[*work.Replica], claims []claim) []entry {
-	index := make(map[types.UID]int, len(claims))
-	for i := range claims {
-		index[claims[i].UID] = i
-	}
-	tallies := make([]tally, len(claims))
+	tallies := map[types.UID]tally{}
 	for r := range records {
-		if r.Holder == nil {
-			continue
-		}
-		if i, ok := index[r.Holder.UID]; ok {
-			tallies[i].add(r)
+		if r.Holder != nil {
+			t := tallies[r.Holder.UID]
+			t.add(r)
+			tallies[r.Holder.UID] = t
 		}
 	}
-
 	var line []entry
 	atHand := atHand(w, records)
 	for i := range claims {
-		c, t := &claims[i], &tallies[i]
+		c, t := &claims[i], tallies[claims[i].UID]
 		if c.Ended || c.Generation < t.generation {
 			continue
 		}

@@ -41,7 +41,13 @@ func (r releaser) release(ctx context.Context, share *work.Share, store *ledger.
 	records := book.Where(func(record *work.Replica) bool {
 		return record.Holder != nil && !record.Busy() && record.Holder.Routed == r.routed
 	})
-	holders, now := byUID(r.dir.claims(share)), r.member.Env.Clock.Now()
+	// Only the holders are looked up, since far more Claims may be waiting.
+	holders, find, now := map[types.UID]*claim{}, r.finder(share), r.member.Env.Clock.Now()
+	for _, record := range records {
+		if c := find(record.Holder); c != nil && r.serves(share, c) {
+			holders[c.UID] = c
+		}
+	}
 	missing := slices.DeleteFunc(slices.Clone(records), func(record *work.Replica) bool { return holders[record.Holder.UID] != nil })
 	var changes []ledger.Change
 	if r.routed && (r.hub.Orphan(share) || share.Spec.Restores != "") {
@@ -112,6 +118,15 @@ func (r releaser) confirmGone(ctx context.Context, share *work.Share, missing []
 		return open
 	})
 	return gone, wakeAt, err
+}
+
+// serves reports whether a share is the one for a Claim that holds a replica of it. A route never changes its share.
+func (r releaser) serves(share *work.Share, c *claim) bool {
+	if c.Routed {
+		return true
+	}
+	server := shareFor(c.Local, r.member.Siblings(share))
+	return server != nil && server.UID == share.UID
 }
 
 // servedElsewhere reports whether a holder is a local Claim that another share of its Pool has come to serve.

@@ -45,7 +45,7 @@ func TestALongLineListsItsFirstClaimsAndThoseThatHoldReplicas(t *testing.T) {
 	for i := range work.ListedWaiters + 5 {
 		claims = append(claims, ask(fmt.Sprintf("%03d", i), 2, 0))
 	}
-	line := count(s.World, s.Book().All(), claims, 7).Line
+	line := count(s.World, s.Book().All(), lineUp(s.World, s.Book().All(), claims), 7).Line
 	line.Waiters = line.Waiters[work.ListedWaiters-1:]
 	want := work.Line{
 		Epoch: 7, Claimed: 1, TooLarge: 9, Rest: &work.Waiter{Position: work.Position{UID: "064"}, Need: 10},

@@ -43,7 +43,7 @@ type verdict struct {
 }
 
 // count returns who holds and who waits. It acknowledges an allowance of the given epoch.
-func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, epoch int64) Counts {
+func count(w *replica.World, records iter.Seq[*work.Replica], entries []entry, epoch int64) Counts {
 	counts := Counts{Generation: w.Share.Generation, Line: work.Line{Epoch: epoch}}
 	line := &counts.Line
 	add := func(n *work.Count, more int) { *n = min(*n+work.Count(more), atoll.MaxPoolReplicas) }
@@ -52,7 +52,6 @@ func count(w *replica.World, records iter.Seq[*work.Replica], claims []claim, ep
 			add(&line.Claimed, 1)
 		}
 	}
-	entries := lineUp(w, records, claims)
 	slices.SortStableFunc(entries, func(a, b entry) int { return a.Place.Compare(b.Place) })
 	// The hub can give the Pool's own namespace its turn only if it hears of a Claim made here, behind however many others.
 	unheard := slices.ContainsFunc(entries, func(e entry) bool { return e.Ref.Namespace != "" })
