@@ -223,7 +223,7 @@ func (r *Reconciler) apply(ctx context.Context, plan *Plan) error {
 		if shard.ResourceVersion == "" {
 			write = r.Shards.Create
 		}
-		if err := write(ctx, shard.DeepCopy()); err != nil {
+		if err := write(ctx, control.Untrack(shard.DeepCopy())); err != nil {
 			return fmt.Errorf("order the share on %s: %w", shard.Namespace, err)
 		}
 		return nil

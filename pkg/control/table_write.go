@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -144,6 +145,15 @@ func (t *Table[T]) Create(ctx context.Context, obj T) error {
 // Save updates an object, on condition that it has not changed since it was read.
 func (t *Table[T]) Save(ctx context.Context, obj T) error {
 	return t.write(ctx, obj, func(ctx context.Context, c client.Client) error { return c.Update(ctx, obj) })
+}
+
+// Untrack returns an object whose update turns off the server's tracking of field owners, which costs a walk of the object at
+// every write. It is for Atoll's internal kinds, whose fields have one writer each.
+func Untrack[T client.Object](obj T) T {
+	if obj.GetResourceVersion() != "" {
+		obj.SetManagedFields([]metav1.ManagedFieldsEntry{{}})
+	}
+	return obj
 }
 
 // SaveStatus is Save for the status.

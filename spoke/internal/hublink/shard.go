@@ -142,7 +142,7 @@ func (l *Link) pass(ctx context.Context, key control.Key) (time.Time, error) {
 	if spec.Rank = l.rank(share); !control.Same(&spec, &share.Spec) {
 		share = share.DeepCopy()
 		share.Spec = spec
-		return time.Time{}, errors.Join(err, control.Wrap(l.member.Shares.Save(ctx, share), "store the order in Share %s", share.Name))
+		return time.Time{}, errors.Join(err, control.Wrap(l.member.Shares.Save(ctx, control.Untrack(share)), "store the order in Share %s", share.Name))
 	}
 	wakeAt, reportErr := l.report(ctx, shard, share)
 	return wakeAt, errors.Join(err, reportErr)

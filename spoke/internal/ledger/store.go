@@ -221,11 +221,7 @@ func (s *Store) write(ctx context.Context, old *work.Ledger, spec work.LedgerSpe
 		err = s.client.Create(ctx, page)
 	} else {
 		old.ObjectMeta.DeepCopyInto(&page.ObjectMeta)
-		if len(page.ManagedFields) > 0 {
-			// An empty entry turns off the server's tracking of field owners, which costs a walk of the page per write.
-			page.ManagedFields = []metav1.ManagedFieldsEntry{{}}
-		}
-		err = s.client.Update(ctx, page)
+		err = s.client.Update(ctx, control.Untrack(page))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("write page %d of the Ledger: %w", spec.Page, err)
