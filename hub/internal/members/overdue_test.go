@@ -24,11 +24,7 @@ func member(uid types.UID) *atoll.Member {
 
 func TestPoolsAreToldOfAMemberThatWasRegisteredAnewBetweenTwoPasses(t *testing.T) {
 	hub, wakes := state.New(control.RealEnv(nil)), new(wakeCounter)
-	hub.Loops.Placement = (&control.Loops{Env: hub.Env}).Add("", 1, nil)
-	hub.Loops.Placement.Attach(wakes)
-	if err := hub.Pools.Add(&atoll.Pool{}); err != nil {
-		t.Fatal(err)
-	}
+	hub.WakeSelecting = func(*atoll.Member) { *wakes++ }
 	r := New(hub)
 	for _, uid := range []types.UID{"first", "first", "second"} {
 		r.tell(member(uid), liveness.Health{Connected: true}, nil)
@@ -43,6 +39,7 @@ func TestRoutingIsWokenWhenAMemberFallsOverdueAndWhenItAnswersAgain(t *testing.T
 	loop := func() *control.Loop { return (&control.Loops{Env: hub.Env}).Add("", 1, nil) }
 	hub.Loops = state.Loops{Placement: loop(), Routing: loop(), Tombstones: loop()}
 	hub.Loops.Routing.Attach(wakes)
+	hub.WakeSelecting = func(*atoll.Member) {}
 	r := New(hub)
 	for i, step := range []struct {
 		silence time.Duration
