@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -94,9 +95,11 @@ func (c *candidate) canHold(size int32, together bool) bool {
 
 // waiters returns the Claims that the members report as waiting, and what waiting Claims hold.
 func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
-	onHub := make(map[types.UID]*atoll.Claim, len(p.Waiting))
+	onHub := p.listed()
 	for _, claim := range p.Waiting {
-		onHub[claim.UID] = claim
+		if _, listed := onHub[claim.UID]; listed {
+			onHub[claim.UID] = claim
+		}
 		claims, holdings = append(claims, p.inTransit(claim)...), append(holdings, p.holdings(claim)...)
 	}
 	growth := p.limit - p.sum(target)
@@ -135,6 +138,19 @@ func (p *planner) waiters() (claims []line.Claim, holdings []line.Holding) {
 		}
 	}
 	return claims, holdings
+}
+
+// listed has a key for each hub Claim that a member lists. Those are few, however many wait.
+func (p *planner) listed() map[types.UID]*atoll.Claim {
+	listed := map[types.UID]*atoll.Claim{}
+	for i := range p.members {
+		for _, w := range ptr.Deref(p.members[i].seen.Line, work.Line{}).Waiters {
+			if w.Routed {
+				listed[w.UID] = nil
+			}
+		}
+	}
+	return listed
 }
 
 // lacks returns what a hub Claim's routes ask for beyond what it holds. A route also counts the replicas that completed there.

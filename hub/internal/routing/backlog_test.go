@@ -3,6 +3,7 @@ package routing
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -121,13 +122,14 @@ func (c *crowd) disturb() {
 
 func TestAPlanThatSkipsTheBacklogIsThePlanOfTheWholeLine(t *testing.T) {
 	skipped := 0
-	for seed := range uint64(20) {
+	for seed := range uint64(40) {
 		c := newCrowd(seed)
 		for step := range 80 {
 			whole := c.snapshot
 			whole.waits.backlog = nil
 			got, want := decide(c.snapshot), decide(whole)
-			if diff := cmp.Diff(want.actions, got.actions, cmp.AllowUnexported(action{}), cmp.Comparer(func(a, b *atoll.Claim) bool { return a == b })); diff != "" || !got.wakeAt.Equal(want.wakeAt) {
+			if !reflect.DeepEqual(want.actions, got.actions) || !got.wakeAt.Equal(want.wakeAt) {
+				diff := cmp.Diff(want.actions, got.actions, cmp.AllowUnexported(action{}))
 				t.Fatalf("seed %d, step %d: it wakes at %v, want %v; actions:\n%s", seed, step, got.wakeAt, want.wakeAt, diff)
 			}
 			skipped += control.OneIf(got.next.backlog != nil && got.next.backlog == c.waits.backlog)
@@ -137,7 +139,7 @@ func TestAPlanThatSkipsTheBacklogIsThePlanOfTheWholeLine(t *testing.T) {
 			}
 		}
 	}
-	if skipped < 200 {
+	if skipped < 400 {
 		t.Errorf("only %d plans skipped a backlog", skipped)
 	}
 }
