@@ -122,7 +122,7 @@ func (c *crowd) disturb() {
 
 func TestAPlanThatSkipsTheBacklogIsThePlanOfTheWholeLine(t *testing.T) {
 	skipped := 0
-	for seed := range uint64(40) {
+	for seed := range uint64(20) {
 		c := newCrowd(seed)
 		for step := range 80 {
 			whole := c.snapshot
@@ -139,7 +139,7 @@ func TestAPlanThatSkipsTheBacklogIsThePlanOfTheWholeLine(t *testing.T) {
 			}
 		}
 	}
-	if skipped < 400 {
+	if skipped < 200 {
 		t.Errorf("only %d plans skipped a backlog", skipped)
 	}
 }

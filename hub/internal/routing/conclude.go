@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
@@ -80,7 +79,7 @@ func (r *router) awaited(c *hubClaim) (soon bool) {
 func sameStatus(a, b *atoll.ClaimStatus) bool {
 	x, y := *a, *b
 	x.Source.Routes, y.Source.Routes = nil, nil
-	return equality.Semantic.DeepEqual(&x, &y) && slices.EqualFunc(a.Source.Routes, b.Source.Routes, func(p, q atoll.Route) bool {
+	return control.Same(&x, &y) && slices.EqualFunc(a.Source.Routes, b.Source.Routes, func(p, q atoll.Route) bool {
 		p.Seen = q.Seen
 		return p == q
 	})
