@@ -35,7 +35,7 @@ type Pacer struct {
 // The time is zero if the two are the same.
 func (p Pacer) Next(sent, cur *work.Report, interests []Interest, now time.Time) (Pacer, time.Time) {
 	if !equality.Semantic.DeepEqual(&p.last, cur) {
-		p = Pacer{*cur, now}
+		p = Pacer{*cur.DeepCopy(), now}
 	}
 	switch {
 	case equality.Semantic.DeepEqual(sent, cur):

@@ -18,6 +18,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/names"
+	"github.com/atoll-dev/atoll/pkg/room"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 	"github.com/atoll-dev/atoll/spoke/internal/share"
@@ -29,7 +30,7 @@ const (
 	promptPace = 20 * time.Millisecond
 )
 
-// reporter publishes the MemberReport, when it has changed.
+// reporter publishes the MemberReport, when its pacer says that a change is worth a write.
 type reporter struct {
 	member    *cluster.Member
 	hub       *cluster.Hub
@@ -38,6 +39,7 @@ type reporter struct {
 	// reports is not watched, since only this agent writes its report. recheck has it read from the hub first.
 	reports *control.Table[*work.MemberReport]
 	recheck atomic.Bool
+	pacer   room.Pacer
 }
 
 func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, heartbeat *Heartbeat, shares *share.Keeper) *reporter {
@@ -67,7 +69,7 @@ func newReporter(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, hear
 	return r
 }
 
-func (r *reporter) pass(ctx context.Context, key control.Key) (_ time.Time, err error) {
+func (r *reporter) pass(ctx context.Context, key control.Key) (time.Time, error) {
 	if !r.hub.Shards.Synced() || !r.heartbeat.Holds() {
 		return time.Time{}, nil
 	}
@@ -77,15 +79,22 @@ func (r *reporter) pass(ctx context.Context, key control.Key) (_ time.Time, err 
 			return time.Time{}, fmt.Errorf("read the MemberReport: %w", err)
 		}
 	}
-	if report, stored := r.read(), r.reports.Get(key); stored == nil {
-		err = r.reports.Create(ctx, &work.MemberReport{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Report: report})
-	} else if !equality.Semantic.DeepEqual(&report, &stored.Report) {
-		err = r.reports.Save(ctx, &work.MemberReport{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Report: report})
+	report, interests := r.read()
+	stored, now := r.reports.Get(key), r.member.Env.Clock.Now()
+	if stored == nil {
+		err := r.reports.Create(ctx, &work.MemberReport{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Report: report})
+		return time.Time{}, control.Wrap(err, "create the MemberReport")
 	}
+	var sendAt time.Time
+	if r.pacer, sendAt = r.pacer.Next(&stored.Report, &report, interests, now); sendAt.IsZero() || sendAt.After(now) {
+		return sendAt, nil
+	}
+	err := r.reports.Save(ctx, control.Untrack(&work.MemberReport{ObjectMeta: *stored.ObjectMeta.DeepCopy(), Report: report}))
 	return time.Time{}, control.Wrap(err, "write the MemberReport")
 }
 
-func (r *reporter) read() work.Report {
+// read returns the report, and the shares that the hub sizes by it.
+func (r *reporter) read() (_ work.Report, interests []room.Interest) {
 	m := r.member
 	pods, nodes, overall := m.Pods.List(), m.NodeHealth.ByName(), m.NodeHealth.Overall()
 	report := work.Report{AgentVersion: names.Clip(m.Version, 64), Nodes: work.Count(overall.Total), ReadyNodes: work.Count(overall.Ready), Delivery: m.Delivery}
@@ -122,12 +131,14 @@ func (r *reporter) read() work.Report {
 			})
 		} else if layout != nil {
 			count(&report.Placed, placed[share.UID] > 0, placed[share.UID]/len(layout.Places))
+			admitted := layout.As(summary.Status.Admitted)
+			interests = append(interests, room.Interest{Shard: source, Layout: admitted, Limit: share.Spec.Limit})
 			// A hub of the first release, which sets no allowance, would not store this.
-			replicas := preemption.fit(layout.As(summary.Status.Admitted), summary.Priority)
+			replicas := preemption.fit(admitted, summary.Priority)
 			count(&report.Preempting, replicas > 0 && share.Spec.Allowance != nil, replicas)
 		}
 	}
 	report.Orphans = append(report.Orphans, disowned(pods)...)
 	report.Orphans = report.Orphans[:min(len(report.Orphans), work.MaxOrphans)]
-	return report
+	return report, interests
 }
