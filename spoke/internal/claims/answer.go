@@ -95,7 +95,7 @@ func onLostPage(w *replica.World, book *ledger.Book) bool {
 // asShown leaves a Claim with what its status shows, for when the Ledger cannot say. Only readiness is brought up to date.
 func asShown(w *replica.World, c *claim) holding {
 	h := holding{balance: min(0, len(c.Shown)+len(c.Completed)-c.Replicas)}
-	h.Replicas = c.Shown
+	h.Replicas, h.Retired = c.Shown, c.Retired
 	for _, r := range c.Shown {
 		serial, _ := w.Namer.Serial(r.Name)
 		if slices.ContainsFunc(r.Pods, func(shown atoll.BoundPod) bool {

@@ -43,6 +43,8 @@ type claim struct {
 	Shown     []atoll.BoundReplica
 	Completed []string
 	Observed  int64
+	// Retired is from the stored status of a route.
+	Retired []string
 	// CountedLoss is set once its status has counted a loss.
 	CountedLoss bool
 	// Ended is set in a final phase, and Deleting while someone's finalizer holds it.
@@ -73,7 +75,7 @@ func routed(r *work.ClaimRoute) claim {
 		Preempts: r.Spec.Preempt, FailsOnLoss: r.Spec.OnLoss == atoll.OnLossFail,
 		PodMetadata: r.Spec.PodMetadata, Keep: r.Spec.Keep, Paused: r.Spec.Paused, Inherits: r.Spec.Inherits, Data: r.Spec.Data,
 		Shown: r.Status.Replicas, Completed: r.Status.Completed, Observed: r.Status.ObservedGeneration,
-		CountedLoss: r.Status.LastLoss != nil, Deleting: r.DeletionTimestamp != nil,
+		Retired: r.Status.Retired, CountedLoss: r.Status.LastLoss != nil, Deleting: r.DeletionTimestamp != nil,
 	}
 }
 

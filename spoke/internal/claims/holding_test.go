@@ -11,6 +11,7 @@ import (
 	"github.com/atoll-dev/atoll/pkg/claimstatus"
 	"github.com/atoll-dev/atoll/spoke/internal/ledger"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
+	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
 )
 
 func TestClaimThatShrankIsNotShownItsSurplus(t *testing.T) {
@@ -50,5 +51,13 @@ func TestAReleasedReplicaThatIsWantedAgainStaysShownUntilTheAllocatorHasActed(t 
 		if a.judge(verdict{Why: poolExhausted, Generation: 1, unplanned: tc.unplanned}, c); a.premature != tc.premature {
 			t.Errorf("%s: premature is %t", name, a.premature)
 		}
+	}
+}
+
+func TestARouteStillNamesItsRetiredPodsWhileTheLedgerCannotBeRead(t *testing.T) {
+	route := &work.ClaimRoute{Status: work.ClaimRouteStatus{Retired: []string{"pod"}}}
+	a := answer{holding: asShown(rt.New(rt.Group(), 1).World, new(routed(route)))}
+	if got := routeStatus(route, &a).Retired; !slices.Equal(got, route.Status.Retired) {
+		t.Errorf("it names %v", got)
 	}
 }
