@@ -19,11 +19,12 @@ import (
 // hub, and call changed for each change to a copy.
 func (a *Agent) Deliver(copies client.Reader) (parcels control.Feed, changed func(parcel.Address)) {
 	loops := &control.Loops{Env: a.member.Env}
-	courier := delivery.New(loops, a.member, a.hub, a.heartbeat, copies, func(share *work.Share) {
+	courier := delivery.New(loops, a.member, a.hub, a.heartbeat, copies, a.keeper.Building, func(share *work.Share) {
 		a.keeper.Wake(share)
 		a.link.Wake(share)
 	})
 	a.All, a.keeper.Awaited, a.link.Undelivered = append(a.All, loops.All...), courier.Awaited, courier.Undelivered
+	a.keeper.Built = courier.Built
 	return a.hub.Parcels, func(copied parcel.Address) { courier.Wake(copied.Namespace) }
 }
 

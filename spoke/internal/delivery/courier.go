@@ -52,15 +52,17 @@ type Courier struct {
 	copies client.Reader
 	// changed is called for each Share of a namespace whose outcome has changed.
 	changed func(*work.Share)
-	loop    *control.Loop
+	// building reports whether pods of a Share are being created. Built must be called when that ends.
+	building func(*work.Share) bool
+	loop     *control.Loop
 
 	mu       sync.Mutex
 	outcomes map[string]*outcome
 }
 
 // New returns a member's Courier. It must be called before the tables are fed.
-func New(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, contact Contact, copies client.Reader, changed func(*work.Share)) *Courier {
-	c := &Courier{member: m, hub: hub, contact: contact, copies: copies, changed: changed, outcomes: map[string]*outcome{}}
+func New(loops *control.Loops, m *cluster.Member, hub *cluster.Hub, contact Contact, copies client.Reader, building func(*work.Share) bool, changed func(*work.Share)) *Courier {
+	c := &Courier{member: m, hub: hub, contact: contact, copies: copies, building: building, changed: changed, outcomes: map[string]*outcome{}}
 	c.loop = loops.Add("delivery", workers, c.deliver)
 	c.watch()
 	return c
@@ -152,7 +154,7 @@ func (c *Courier) read(ctx context.Context, namespace string) (snapshot, error) 
 
 	versions := map[atoll.Dependency]string{}
 	for _, share := range m.SharesOfNamespace.Get(namespace) {
-		n := needOf(m.World(share), m.PodsOfShare.Get(string(share.UID)))
+		n := needOf(m.World(share), c.building(share), m.PodsOfShare.Get(string(share.UID)))
 		n.answered = share.Spec.Parcels && c.contact.Reachable() && !c.hub.Orphan(share)
 		for _, secret := range c.hub.ParcelsOf.Get(string(share.Spec.Shard.UID)) {
 			if sent := parcel.Open(secret); share.Spec.Parcels && sent.Namespace == namespace && slices.Contains(parcel.Kinds(), sent.Kind) {

@@ -25,10 +25,10 @@ type need struct {
 	answered bool
 }
 
-// needOf returns what a share needs, without its parcels. A pod needs what it names for as long as it exists.
-func needOf(w *replica.World, pods []*corev1.Pod) need {
+// needOf returns what a share needs, without its parcels. A pod needs what it names for as long as it exists, and from when its create begins.
+func needOf(w *replica.World, building bool, pods []*corev1.Pod) need {
 	n, order := need{share: w.Share}, &w.Share.Spec
-	if order.Replicas == 0 && len(pods) == 0 {
+	if order.Replicas == 0 && !building && len(pods) == 0 {
 		return n
 	}
 	named := sets.New[atoll.Dependency]()

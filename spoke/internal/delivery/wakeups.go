@@ -20,6 +20,13 @@ const podPace = 100 * time.Millisecond
 // Wake asks for a pass over a namespace. It must be called when a copy there comes, changes or goes.
 func (c *Courier) Wake(namespace string) { c.loop.Wake(control.Key{Name: namespace}) }
 
+// Built asks for a pass if only the creates of a share's pods, which have ended, may have kept its copies.
+func (c *Courier) Built(share *work.Share) {
+	if latest := c.member.Share(control.KeyOf(share)); latest != nil && latest.Spec.Replicas == 0 {
+		c.Wake(share.Namespace)
+	}
+}
+
 func (c *Courier) watch() {
 	m := c.member
 	m.Shares.OnChange(func(old, cur *work.Share) {

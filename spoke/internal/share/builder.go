@@ -52,10 +52,14 @@ func (k *Keeper) build(ctx context.Context, share *work.Share, store *ledger.Sto
 	m, state, w := k.member, k.states.Of(share), k.member.World(share)
 	c, old := &state.outcome.Load().chores, state.hindrances.Load()
 	b := builder{env: m.Env, before: old.refused, refused: map[int64]refusal{}}
+	state.building.Store(len(c.build) > 0)
 	err = errors.Join(
 		b.create(c.services, func(c creation) error { return k.createService(ctx, share, c) }),
 		b.create(c.build, func(c creation) error { return k.createPod(ctx, w, store.Book(), c) }),
 	)
+	if state.building.Swap(false) {
+		k.Built(share)
+	}
 	m.Warn(share, "CreateFailed", err)
 
 	next := &hindrances{refused: b.refused}
@@ -74,6 +78,10 @@ func (k *Keeper) build(ctx context.Context, share *work.Share, store *ledger.Sto
 	}
 	return control.Earliest(wakeAt, b.wakeAt), err
 }
+
+// Building reports whether pods of a share may be on their way to the API server. While it is not and the share's order is of
+// no replicas, no idle one is created.
+func (k *Keeper) Building(share *work.Share) bool { return k.states.Of(share).building.Load() }
 
 // update keeps a hindrance's message while its reason stays. Messages name pods, so following them would never end.
 func (h hindrance) update(found hindrance) hindrance {
@@ -156,6 +164,9 @@ func (k *Keeper) createPod(ctx context.Context, w *replica.World, book *ledger.B
 	layout := w.Layouts[c.revision]
 	if layout == nil || book != nil && outdated(book, c) {
 		return nil
+	}
+	if latest := k.member.Share(control.KeyOf(w.Share)); latest != nil && latest.Spec.Replicas == 0 && !c.held {
+		return nil // What it depends on may be going already.
 	}
 	key := control.Key{Namespace: w.Share.Namespace, Name: w.Namer.Pod(layout, c.Ref)}
 	if k.member.Pods.Get(key) != nil {

@@ -36,6 +36,8 @@ type Awaited func(share *work.Share, layout *revision.Layout) string
 type Keeper struct {
 	// Awaited may be replaced before the loops run. Whoever does so must Wake a share for which the answer changes.
 	Awaited Awaited
+	// Built may be replaced likewise. It is called when a share ceases to be Building.
+	Built func(*work.Share)
 
 	member  *cluster.Member
 	ledgers *ledger.Ledgers
@@ -50,10 +52,10 @@ type Keeper struct {
 // state is what the loops know of one Share. Each value has one writer, who replaces it whole.
 type state struct {
 	// outcome is the keeper's, hindrances the builder's, and probing the prober's.
-	outcome    atomic.Pointer[outcome]
-	hindrances atomic.Pointer[hindrances]
-	probing    atomic.Pointer[probing]
-	claimsWait atomic.Bool
+	outcome              atomic.Pointer[outcome]
+	hindrances           atomic.Pointer[hindrances]
+	probing              atomic.Pointer[probing]
+	claimsWait, building atomic.Bool
 }
 
 // outcome is what a pass of the keeper leaves behind.
@@ -65,7 +67,7 @@ type outcome struct {
 
 // New returns a member's Keeper. The function that it gives to onContact must be called when an outage begins or ends.
 func New(loops *control.Loops, m *cluster.Member, ledgers *ledger.Ledgers, holders Holders, counters *metrics.Agent, onContact func(func())) *Keeper {
-	k := &Keeper{member: m, ledgers: ledgers, holders: holders, metrics: counters, Awaited: withoutDelivery}
+	k := &Keeper{member: m, ledgers: ledgers, holders: holders, metrics: counters, Awaited: withoutDelivery, Built: func(*work.Share) {}}
 	k.states = cluster.NewPerShare(m, func(*work.Share) *state {
 		s := &state{}
 		s.outcome.Store(&outcome{})
