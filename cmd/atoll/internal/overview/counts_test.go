@@ -43,7 +43,8 @@ func TestTheTextHidesNothingBehindATotal(t *testing.T) {
 		"a surplus beside a shortage": {func(o *Objects) {
 			o.Pools[0].Status.Members = []atoll.PoolMember{{Name: "east", Desired: 2, Ready: 4}, {Name: "west", Desired: 2}}
 		}, nil, "2 short where they are wanted"},
-		"busy replicas": {func(o *Objects) { o.Pools[0].Status.BusyReplicas = 1 }, nil, "1 of them busy"},
+		"a suspected node": {func(o *Objects) { o.Members[0].Status.SuspectedNodes = 1 }, []string{ReasonNodesSuspected}, "east  Healthy  1/1, 1 suspected"},
+		"busy replicas":    {func(o *Objects) { o.Pools[0].Status.BusyReplicas = 1 }, nil, "1 of them busy"},
 		"Claims wait on a member, beside one on the hub that cannot be served": {func(o *Objects) {
 			o.Pools[0].Status.WaitingReplicas = 2
 			o.Claims = []*atoll.Claim{claim("huge", 0, atoll.ClaimPending, is("Ready", "False", "Unsatisfiable", ""))}

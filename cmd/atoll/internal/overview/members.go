@@ -33,6 +33,8 @@ type Member struct {
 	Message    string `json:"message,omitempty"`
 	Nodes      int32  `json:"nodes"`
 	ReadyNodes int32  `json:"readyNodes"`
+	// SuspectedNodes is how many of the Ready ones have stopped renewing their Leases. They do not change its Health.
+	SuspectedNodes int32 `json:"suspectedNodes,omitempty"`
 	// Use is Cordoned, Draining, Drained or Leaving, and empty for a member in full use.
 	Use          string            `json:"use,omitempty"`
 	AgentVersion string            `json:"agentVersion,omitempty"`
@@ -48,7 +50,7 @@ type Member struct {
 func MemberOf(member *atoll.Member) Member {
 	s := &member.Status
 	m := Member{
-		Name: member.Name, Health: Healthy, Nodes: s.Nodes, ReadyNodes: s.ReadyNodes,
+		Name: member.Name, Health: Healthy, Nodes: s.Nodes, ReadyNodes: s.ReadyNodes, SuspectedNodes: s.SuspectedNodes,
 		Use: use(member), AgentVersion: s.AgentVersion, Labels: member.Labels,
 	}
 	connected, nodes := condition(s.Conditions, atoll.ConditionConnected), condition(s.Conditions, atoll.ConditionNodesReady)

@@ -27,6 +27,12 @@ func memberProblems(members []*atoll.Member, condensed []Member) (problems []Pro
 			}
 			problems = append(problems, Problem{Kind: KindMember, Name: m.Name, Reason: m.Reason, Message: message})
 		}
+		if m := &condensed[i]; m.SuspectedNodes > 0 && m.Health != Silent {
+			problems = append(problems, Problem{
+				Kind: KindMember, Name: m.Name, Reason: ReasonNodesSuspected,
+				Message: "it has " + term.Count(m.SuspectedNodes, "suspected node") + ", Ready but no longer renewing a Lease; check the kubelet and the network",
+			})
+		}
 		if c := meta.FindStatusCondition(member.Status.Conditions, atoll.ConditionUnique); c != nil {
 			problems = append(problems, Problem{Kind: KindMember, Name: member.Name, Reason: c.Reason, Message: c.Message})
 		}

@@ -140,11 +140,15 @@ func (o *Overview) writeMembers(page *term.Page) {
 	if len(o.Members) == 0 {
 		return
 	}
-	unusual := slices.DeleteFunc(slices.Clone(o.Members), func(m Member) bool { return m.Health == Healthy && m.Use == "" })
+	unusual := slices.DeleteFunc(slices.Clone(o.Members), func(m Member) bool { return m.Health == Healthy && m.Use == "" && m.SuspectedNodes == 0 })
 	page.Section("Members: %d of %d healthy and in use", len(o.Members)-len(unusual), len(o.Members))
 	var rows []term.Row
 	for _, m := range unusual {
-		rows = append(rows, term.Row{m.Name, m.Health, fmt.Sprintf("%d/%d", m.ReadyNodes, m.Nodes), m.Use})
+		nodes := fmt.Sprintf("%d/%d", m.ReadyNodes, m.Nodes)
+		if m.SuspectedNodes > 0 {
+			nodes += fmt.Sprintf(", %d suspected", m.SuspectedNodes)
+		}
+		rows = append(rows, term.Row{m.Name, m.Health, nodes, m.Use})
 	}
 	if len(rows) > 0 {
 		page.Table("NAME HEALTH NODES USE", rows)

@@ -9,8 +9,10 @@ type Totals struct {
 	Waiting          int32 `json:"waiting"`
 	WaitingClaims    int32 `json:"waitingClaims"`
 	WaitingElsewhere int32 `json:"waitingElsewhere"`
-	Members          int32 `json:"members"`
-	HealthyMembers   int32 `json:"healthyMembers"`
+	// ClaimsUnderRepair counts those of the WaitingClaims that ask for no more replicas, and wait for the repair of their own.
+	ClaimsUnderRepair int32 `json:"claimsUnderRepair"`
+	Members           int32 `json:"members"`
+	HealthyMembers    int32 `json:"healthyMembers"`
 }
 
 func totalsOf(o *Overview) (t Totals) {
@@ -25,6 +27,7 @@ func totalsOf(o *Overview) (t Totals) {
 		if c.Waits() {
 			t.WaitingClaims++
 			t.Waiting += c.Lacks
+			t.ClaimsUnderRepair += 1 - min(1, c.Lacks)
 		}
 		if len(o.Pools) == 0 {
 			// On a member, or in a namespace that only draws on others' Pools, the Claims are all that can be counted.

@@ -77,6 +77,8 @@ const (
 	ReasonNotObserved = "NotObserved"
 	// ReasonOrphans is a member with shares that the hub does not know.
 	ReasonOrphans = "Orphans"
+	// ReasonNodesSuspected is a member with nodes that are Ready, and have stopped renewing their Leases.
+	ReasonNodesSuspected = "NodesSuspected"
 	// ReasonWaitingElsewhere is a Pool that Claims wait for which are not among those that were read.
 	ReasonWaitingElsewhere = "WaitingElsewhere"
 	// ReasonGatewayDown is a gateway of which no replica runs.

@@ -94,11 +94,14 @@ func everyKindOfUseAndFaultIsShown(p *tab) {
 	f := eventful()
 	undelivered := &f.Claims[2].Status
 	undelivered.Conditions = append(undelivered.Conditions, is(atoll.ConditionDataDelivered, "False", atoll.ReasonSourceUnlabelled, "Secret ci/data lacks the label"))
+	f.Claims[1].Status.Phase = atoll.ClaimDegraded
 	p.open(f, "/")
-	p.Says(`[data-pool="ci/pool-01"]`, "2 busy", "Not delivered")
+	p.Says("#totals", "3 waited for by 3 Claims · 1 Claim under repair")
+	p.Says(`[data-pool="ci/pool-01"]`, "2 busy", "Not delivered", "1 withheld")
+	p.Says("#members [data-member=site-000]", "1 node suspected")
 	p.Says("#teams", "team-a in ci/pool-00", "1 of 1 held", "At its limit")
 	p.Says("#members [data-member=site-003]", "1 of 2 gateways")
-	p.Says("#problems", "there is no Secret ci/token", "Secret ci/data lacks the label", "connected to 1 of 2 replicas of the gateway")
+	p.Says("#problems", "1 suspected node", "there is no Secret ci/token", "Secret ci/data lacks the label", "connected to 1 of 2 replicas of the gateway")
 }
 
 func historyMarksMoves(p *tab) {

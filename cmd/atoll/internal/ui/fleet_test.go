@@ -142,7 +142,8 @@ func eventful() *fakeFleet {
 	f := newFleet(4, 2).bound(9).waiting(3).fail(1, 4).move(1, 0, 2).move(1, 2, 2).gateway().gateway("site-003")
 	f.Members[2].Spec.Cordon, f.Pools[1].Status.BusyReplicas = true, 2
 	second := f.Pools[1].Status.Members
-	second[0].Claimed, second[0].Available = 2, 2
+	f.Members[0].Status.SuspectedNodes = 1
+	second[0].Claimed, second[0].Available = 2, 1
 	second[3].Starting, second[3].Available, second[3].Ready = 1, 3, 3
 	f.Pools[1].Status.Conditions = []metav1.Condition{is(atoll.ConditionDelivered, "False", atoll.ReasonSourceMissing, "site-000: there is no Secret ci/token")}
 	guest := f.Claims[0]

@@ -93,6 +93,6 @@ func poolRank(p *overview.Pool) int {
 
 func memberRank(m *overview.Member) int {
 	return slices.Index([]bool{
-		m.Health == overview.Down, m.Health == overview.Silent, m.Health == overview.Degraded, m.Use != "", true,
+		m.Health == overview.Down, m.Health == overview.Silent, m.Health == overview.Degraded, m.SuspectedNodes > 0, m.Use != "", true,
 	}, true)
 }

@@ -4,7 +4,7 @@ import {pager, section} from './lists.js';
 import {badge, count, fullName} from './text.js';
 
 function group({title, reason, extent, problems}) {
-  const row = (p) => el('li', {'data-key': fullName(p.namespace, p.name)}, linkTo(p.kind, p.namespace, p.name), ' ', el('span.quiet', {}, p.message));
+  const row = (p) => el('li', {'data-key': fullName(p.namespace, p.name)}, linkTo(p.kind, p.namespace, p.name), p.message && el('span.quiet', {}, `: ${p.message}`));
   return el('li.group', {'data-key': problems.name},
     el('p.line', {}, el('b', {}, title), badge(reason, 'bad'), extent && el('span', {}, extent)),
     el('ul.small', {}, problems.rows.map(row)), pager(problems));

@@ -17,9 +17,11 @@ const idle = (r) => figure('idle', number(r.idle), r.starting > 0 && `${number(r
 
 const claimed = (r) => figure('claimed', number(r.claimed), dotted(r.busy && `${number(r.busy)} busy`, r.lostClaimed && `${number(r.lostClaimed)} lost`));
 
-function waiting({waiting: replicas, waitingClaims, waitingElsewhere}) {
-  const detail = dotted(waitingClaims && `by ${count(waitingClaims, 'Claim')}`, waitingElsewhere && `${number(waitingElsewhere)} by Claims elsewhere`);
-  return figure('waited for', number(replicas), detail, replicas > 0 || waitingClaims > 0);
+function waiting({waiting: replicas, waitingClaims = 0, claimsUnderRepair = 0, waitingElsewhere}) {
+  const asking = waitingClaims - claimsUnderRepair;
+  return figure('waited for', number(replicas), dotted(
+    asking && `by ${count(asking, 'Claim')}`, waitingElsewhere && `${number(waitingElsewhere)} by Claims elsewhere`,
+    claimsUnderRepair && `${count(claimsUnderRepair, 'Claim')} under repair`), replicas > 0);
 }
 
 export function fleetFigures({totals: t, members, pools}, trusted) {
