@@ -93,3 +93,16 @@ func (s MemberSet) Has(member string) bool {
 	_, found := sort.Find(len(s)/digestSize, func(i int) int { return bytes.Compare(wanted, s[i*digestSize:][:digestSize]) })
 	return found
 }
+
+// Connections counts the replicas of the gateway that are live, and those of them that a member's agent is connected to.
+func Connections(points []*AccessPoint, member string, now time.Time) (connected, live int) {
+	for _, point := range points {
+		if !point.Spec.Live(now) {
+			continue
+		}
+		if live++; point.Spec.Agents.Has(member) {
+			connected++
+		}
+	}
+	return connected, live
+}

@@ -22,22 +22,22 @@ func expect(t *testing.T, got Finding, result Result, ending string) {
 }
 
 func TestEveryServingAgentMustReachEveryLiveReplica(t *testing.T) {
-	replica := func(age time.Duration, members ...string) work.AccessPoint {
-		return work.AccessPoint{Spec: work.AccessPointSpec{RenewTime: metav1.NewMicroTime(now.Add(-age)), Agents: work.NewMemberSet(members...)}}
+	replica := func(age time.Duration, members ...string) *work.AccessPoint {
+		return &work.AccessPoint{Spec: work.AccessPointSpec{RenewTime: metav1.NewMicroTime(now.Add(-age)), Agents: work.NewMemberSet(members...)}}
 	}
 	both := []string{"east", "west"}
 	for name, test := range map[string]struct {
-		points  []work.AccessPoint
+		points  []*work.AccessPoint
 		serving []string
 		result  Result
 		ending  string
 	}{
 		"the gateway is off":           {nil, nil, OK, "no agent serves it"},
 		"only the agents have it on":   {nil, both, Warn, "no claimed pod can be reached"},
-		"every replica has died":       {[]work.AccessPoint{replica(time.Hour, both...)}, both, Warn, "no claimed pod can be reached"},
-		"a dead replica is not wanted": {[]work.AccessPoint{replica(0, both...), replica(time.Hour)}, both, OK, "through 1 replica"},
-		"an agent misses one replica":  {[]work.AccessPoint{replica(0, both...), replica(0, "east")}, both, Warn, ": west (1 of 2)"},
-		"an agent has the gateway off": {[]work.AccessPoint{replica(0, "east")}, both[:1], OK, "through 1 replica"},
+		"every replica has died":       {[]*work.AccessPoint{replica(time.Hour, both...)}, both, Warn, "no claimed pod can be reached"},
+		"a dead replica is not wanted": {[]*work.AccessPoint{replica(0, both...), replica(time.Hour)}, both, OK, "through 1 replica"},
+		"an agent misses one replica":  {[]*work.AccessPoint{replica(0, both...), replica(0, "east")}, both, Warn, ": west (1 of 2)"},
+		"an agent has the gateway off": {[]*work.AccessPoint{replica(0, "east")}, both[:1], OK, "through 1 replica"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			expect(t, gatewayVerdict(test.points, test.serving, "atoll-system", now), test.result, test.ending)

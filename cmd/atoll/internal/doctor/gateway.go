@@ -13,6 +13,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/cmd/atoll/internal/source"
 	"github.com/atoll-dev/atoll/internal/term"
 )
 
@@ -32,16 +33,16 @@ func (d *doctor) gateway(ctx context.Context) (Finding, error) {
 	}
 	// A silent member is left to the check of the members.
 	serving, _, err := d.membersWhere(ctx, func(m *atoll.Member) bool { return keyed[m.Name] && overview.MemberOf(m).Health != overview.Silent })
-	return gatewayVerdict(points.Items, serving, d.namespace, d.client.Now()), err
+	return gatewayVerdict(source.Pointers(points.Items), serving, d.namespace, d.client.Now()), err
 }
 
 // gatewayVerdict wants the agent of each serving member to be connected to every replica, since a user may reach any.
 // It only warns, because Pools and Claims do not depend on the gateway.
-func gatewayVerdict(points []work.AccessPoint, serving []string, namespace string, now time.Time) Finding {
+func gatewayVerdict(points []*work.AccessPoint, serving []string, namespace string, now time.Time) Finding {
 	if len(points) == 0 && len(serving) == 0 {
 		return Finding{Result: OK, Message: "no replica of it runs, and no agent serves it"}
 	}
-	live := slices.DeleteFunc(slices.Clone(points), func(p work.AccessPoint) bool { return !p.Spec.Live(now) })
+	live := slices.DeleteFunc(slices.Clone(points), func(p *work.AccessPoint) bool { return !p.Spec.Live(now) })
 	if len(live) == 0 {
 		return Finding{
 			Result: Warn, Message: "no replica of it runs, so no claimed pod can be reached",
@@ -50,13 +51,7 @@ func gatewayVerdict(points []work.AccessPoint, serving []string, namespace strin
 	}
 	var short []string
 	for _, member := range serving {
-		connected := 0
-		for i := range live {
-			if live[i].Spec.Agents.Has(member) {
-				connected++
-			}
-		}
-		if connected < len(live) {
+		if connected, _ := work.Connections(live, member, now); connected < len(live) {
 			short = append(short, fmt.Sprintf("%s (%d of %d)", member, connected, len(live)))
 		}
 	}

@@ -94,9 +94,9 @@ func hubAdvice(hub *overview.Hub) string {
 	return "All of this may be out of date: " + hub.Message + ". First " + hub.Remedy
 }
 
-func poolAdvice(pool *atoll.Pool, e *Pool, objects *overview.Objects) []string {
-	next := steps{pool.Namespace, pool.Name, []string{}}
-	next.add(hubAdvice(objects.Controller))
+func poolAdvice(pool *atoll.Pool, e *Pool, hub *overview.Hub) *steps {
+	next := &steps{pool.Namespace, pool.Name, []string{}}
+	next.add(hubAdvice(hub))
 	if pool.Status.ObservedGeneration < pool.Generation {
 		next.add("The hub has not acted on the latest spec yet. If this lasts, run atoll doctor.")
 	}
@@ -118,7 +118,7 @@ func poolAdvice(pool *atoll.Pool, e *Pool, objects *overview.Objects) []string {
 	if len(e.Claims) > 0 {
 		next.add("See why the oldest Claim waits: atoll explain claim " + e.Claims[0].Name + " -n " + e.Claims[0].Namespace)
 	}
-	return next.list
+	return next
 }
 
 func writeNext(page *term.Page, next, notes []string) {

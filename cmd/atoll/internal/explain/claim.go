@@ -28,11 +28,11 @@ type Claim struct {
 	Turns string   `json:"turns,omitempty"`
 	// Busy counts the Pool's replicas that a waiting Claim can neither get nor preempt, since they are busy.
 	Busy int32 `json:"busy,omitempty"`
-	// Undelivered is the condition DataDelivered, while that is false.
-	Undelivered *metav1.Condition `json:"undelivered,omitempty"`
-	Sources     []Source          `json:"sources"`
-	PassedOver  []PassedOver      `json:"passedOver"`
-	Moves       []overview.Move   `json:"moves"`
+	// Cautions are about the members where it holds replicas or could get them.
+	Cautions   []Caution       `json:"cautions,omitempty"`
+	Sources    []Source        `json:"sources"`
+	PassedOver []PassedOver    `json:"passedOver"`
+	Moves      []overview.Move `json:"moves"`
 	// Teams has the use that the Claim's namespace makes of the Pool, if that is in another.
 	Teams []overview.Team `json:"teams,omitempty"`
 	Next  []string        `json:"next"`
@@ -54,14 +54,15 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	e := Claim{
 		Claim: overview.ClaimOf(claim), ExpiresAt: claim.Status.ExpiresAt, LastLoss: claim.Status.LastLoss, Notes: objects.Notes,
 		Disruption: meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDisruption), DisruptionAt: claim.Status.DisruptionAt,
-		Ahead: ahead(claim, own.Claims), Turns: turns(claim, own.Pools), Undelivered: meta.FindStatusCondition(claim.Status.Conditions, atoll.ConditionDataDelivered),
+		Ahead: ahead(claim, own.Claims), Turns: turns(claim, own.Pools),
 		Sources: []Source{}, PassedOver: []PassedOver{}, Moves: summary.Moves, Teams: summary.Teams,
 	}
+	var pool *atoll.Pool
 	var shares []atoll.PoolMember
 	if len(own.Pools) > 0 {
-		shares = own.Pools[0].Status.Members
+		pool, shares = own.Pools[0], own.Pools[0].Status.Members
 		if e.Waits() {
-			e.Busy = own.Pools[0].Status.BusyReplicas
+			e.Busy = pool.Status.BusyReplicas
 		}
 	}
 	for _, name := range e.Members {
@@ -92,6 +93,11 @@ func OfClaim(claim *atoll.Claim, objects overview.Objects) Claim {
 	if e.Phase == atoll.ClaimFailed || e.Phase == atoll.ClaimExpired {
 		next.add("The Claim has ended and holds nothing. Make a new one.")
 	}
+	var sources []string
+	for _, s := range e.Sources {
+		sources = append(sources, s.Member)
+	}
+	e.Cautions = cautions(sources, pool, &objects, &next)
 	e.Next = next.list
 	return e
 }
@@ -182,6 +188,7 @@ func (e *Claim) Write(page *term.Page, now time.Time) {
 		}
 		page.Table("MEMBER HELD IDLE WHY", rows)
 	}
+	writeGrouped(page, "Cautions", e.Cautions)
 	WritePassedOver(page, e.PassedOver)
 	overview.WriteMoves(page, e.Moves, now)
 	writeNext(page, e.Next, e.Notes)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
+	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
 	"github.com/atoll-dev/atoll/internal/term"
 )
@@ -141,4 +142,27 @@ func TestBusyReplicasAndAHubThatHasStoppedAreMentioned(t *testing.T) {
 	objects := fleet()
 	objects.Pools[0].Status.BusyReplicas, objects.Controller = 3, new(overview.HubWithoutLease("atoll-system"))
 	says(t, objects, " 3 of the ", "Next\n  All of this may be out of date: no controller has ever led")
+}
+
+// reporting is the fleet with every member connected to the hub.
+func reporting() overview.Objects {
+	objects := fleet()
+	for _, member := range objects.Members {
+		member.Status.Conditions = []metav1.Condition{{Type: atoll.ConditionConnected, Status: metav1.ConditionTrue}}
+	}
+	return objects
+}
+
+func TestAnAgentThatMissesAReplicaOfTheGatewayIsMentionedWhereItMatters(t *testing.T) {
+	objects := reporting()
+	for _, agents := range []work.MemberSet{work.NewMemberSet("a", "c"), work.NewMemberSet("c")} {
+		objects.AccessPoints = append(objects.AccessPoints, &work.AccessPoint{Spec: work.AccessPointSpec{RenewTime: metav1.NewMicroTime(now), Agents: agents}})
+	}
+	if objects.Now = now; OfPool(objects.Pools[0], objects, labels.Set{}, nil).Cautions != nil {
+		t.Error("the gateway is mentioned for a Pool that allows no access")
+	}
+	objects.Pools[0].Spec.Access = &atoll.Access{Exec: true}
+	says(t, objects, "Cautions\n  a  its agent is connected to 1 of 2 replicas of the gateway\n\n", "To reach the pods on a,")
+	objects.Now = now.Add(time.Hour)
+	says(t, objects, "no replica of the gateway runs")
 }

@@ -30,6 +30,8 @@ type Pool struct {
 	PassedOver []PassedOver       `json:"passedOver"`
 	Claims     []overview.Claim   `json:"waitingClaims"`
 	Moves      []overview.Move    `json:"moves"`
+	// Cautions are about the members that have replicas, or should.
+	Cautions []Caution `json:"cautions,omitempty"`
 	// Teams has those of the other namespaces that claim from it whose Claims the user may read.
 	Teams       []overview.Team `json:"teams,omitempty"`
 	LastFailure *atoll.Failure  `json:"lastFailure,omitempty"`
@@ -60,7 +62,15 @@ func OfPool(pool *atoll.Pool, objects overview.Objects, namespace labels.Set, ga
 			share.Message = terms(&pool.Spec.Placement, member, share)
 		}
 	}
-	e.Next = poolAdvice(pool, &e, &objects)
+	var used []string
+	for _, share := range e.Shares {
+		if share.Desired > 0 || share.Ready > 0 {
+			used = append(used, share.Member)
+		}
+	}
+	next := poolAdvice(pool, &e, objects.Controller)
+	e.Cautions = cautions(used, pool, &objects, next)
+	e.Next = next.list
 	return e
 }
 
@@ -146,6 +156,7 @@ func (e *Pool) Write(page *term.Page, now time.Time) {
 		}
 		page.Table("MEMBER DESIRED IDLE CLAIMED STARTING LOST WHY", rows)
 	}
+	writeGrouped(page, "Cautions", e.Cautions)
 	WritePassedOver(page, e.PassedOver)
 	overview.WriteTeams(page, e.Teams)
 	overview.WriteClaims(page, "Waiting Claims", e.Claims, now)
@@ -155,6 +166,11 @@ func (e *Pool) Write(page *term.Page, now time.Time) {
 
 // WritePassedOver adds a line for each reason why members are passed over.
 func WritePassedOver(page *term.Page, members []PassedOver) {
+	writeGrouped(page, "Passed over", members)
+}
+
+// writeGrouped adds a section with a line for each different message, if there are any.
+func writeGrouped(page *term.Page, title string, members []PassedOver) {
 	if len(members) == 0 {
 		return
 	}
@@ -166,7 +182,7 @@ func WritePassedOver(page *term.Page, members []PassedOver) {
 	for _, message := range g.keys {
 		rows = append(rows, term.Row{term.Some(g.names[message]), message})
 	}
-	page.Section("Passed over")
+	page.Section("%s", title)
 	page.Table("", rows)
 }
 
