@@ -23,6 +23,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: No node of member {{ $labels.member }} is Ready.
+      - alert: AtollNodesSuspected
+        # Kubernetes marks a dead node NotReady within a minute, so a suspicion that lasts has another cause.
+        expr: atoll_member_suspected_nodes > 0 and atoll_member_connected == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Nodes of member {{ $labels.member }} stay Ready without renewing their Leases. Run atoll doctor.
       - alert: AtollReplicasUnplaced
         expr: atoll_pool_unplaced_replicas > 0
         for: 10m

@@ -28,6 +28,7 @@ var (
 	memberReplicasDesc  = gauge("atoll_member_replicas", "A member's replicas of all Pools, by state.", "member", "state")
 	connectedDesc       = gauge("atoll_member_connected", "1 if the member's agent reports.", "member")
 	nodesDesc           = gauge("atoll_member_nodes", "Nodes last reported, by state.", "member", "state")
+	suspectedDesc       = gauge("atoll_member_suspected_nodes", "Ready nodes that have stopped renewing their Leases, as last reported.", "member")
 	orphansDesc         = gauge("atoll_member_orphans", "Shares on the member that the hub does not know.", "member")
 	reportAgeDesc       = gauge("atoll_member_report_age_seconds", "Time since the member's last heartbeat, by the hub's clock.", "member")
 
@@ -80,7 +81,7 @@ func NewHub(clock clock.PassiveClock, tables HubTables) prometheus.Collector {
 func (h *hub) Describe(ch chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		hubActiveDesc, poolReadyDesc, poolStalledDesc, poolDesiredDesc, poolUnplacedDesc, poolReplicasDesc, poolBusyDesc, poolUndeliveredDesc,
-		teamHeldDesc, teamWaitingDesc, teamLimitDesc, memberReplicasDesc, connectedDesc, nodesDesc, orphansDesc, reportAgeDesc,
+		teamHeldDesc, teamWaitingDesc, teamLimitDesc, memberReplicasDesc, connectedDesc, nodesDesc, suspectedDesc, orphansDesc, reportAgeDesc,
 	} {
 		ch <- desc
 	}
@@ -146,6 +147,7 @@ func (h *hub) collectMember(ch chan<- prometheus.Metric, member *atoll.Member, r
 	emit(ch, connectedDesc, control.OneIf(meta.IsStatusConditionTrue(s.Conditions, atoll.ConditionConnected)), member.Name)
 	emit(ch, nodesDesc, s.ReadyNodes, member.Name, "ready")
 	emit(ch, nodesDesc, max(0, s.Nodes-s.ReadyNodes), member.Name, "not_ready")
+	emit(ch, suspectedDesc, s.SuspectedNodes, member.Name)
 	emit(ch, orphansDesc, len(s.Orphans), member.Name)
 	for i, state := range states {
 		emit(ch, memberReplicasDesc, replicas[i], member.Name, state)

@@ -202,14 +202,15 @@ func TestAMembersNewConnectionTakesOverItsSeries(t *testing.T) {
 	}
 }
 
-func TestBusyReplicasAndDeliveryFaultsAreReported(t *testing.T) {
+func TestBusyReplicasSuspectedNodesAndDeliveryFaultsAreReported(t *testing.T) {
 	w := newWorld(t)
+	w.members.put(&atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: "east"}, Status: atoll.MemberStatus{Nodes: 4, ReadyNodes: 4, SuspectedNodes: 1}})
 	w.pool(atoll.PoolStatus{BusyReplicas: 2, Conditions: []metav1.Condition{{Type: atoll.ConditionDelivered, Reason: atoll.ReasonNameTaken}}})
 	noData := []metav1.Condition{{Type: atoll.ConditionDataDelivered, Reason: atoll.ReasonSourceMissing}}
 	w.claim("held", "p", 0, atoll.ClaimStatus{Phase: atoll.ClaimBound, Conditions: noData})
 	w.claim("ended", "p", 0, atoll.ClaimStatus{Phase: atoll.ClaimExpired, Conditions: noData})
 	w.shows(`atoll_pool_busy_replicas{namespace="ci",pool="p"} 2`, `atoll_pool_undelivered{namespace="ci",pool="p",reason="NameTaken"} 1`,
-		`atoll_claims_undelivered{namespace="ci",pool="p",reason="SourceMissing"} 1`)
+		`atoll_claims_undelivered{namespace="ci",pool="p",reason="SourceMissing"} 1`, `atoll_member_suspected_nodes{member="east"} 1`)
 }
 
 func TestOnlyTeamsThatWereLetInHaveSeries(t *testing.T) {

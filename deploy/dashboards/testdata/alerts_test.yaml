@@ -24,6 +24,9 @@ tests:
       - {series: 'atoll_member_nodes{member="dead",state="not_ready"}', values: 4x70}
       - {series: 'atoll_member_nodes{member="short",state="ready"}', values: 3x70}
       - {series: 'atoll_member_nodes{member="short",state="not_ready"}', values: 1x70}
+      - {series: 'atoll_member_suspected_nodes{member="short"}', values: 1x70}
+      - {series: 'atoll_member_suspected_nodes{member="silent"}', values: 1x70}
+      - {series: 'atoll_member_suspected_nodes{member="dead"}', values: 0x10 4 0x58}
       - {series: 'atoll_member_orphans{member="short"}', values: 1x70}
       - {series: 'atoll_member_orphans{member="dead"}', values: 0x70}
       - {series: 'atoll_recoveries_total{member="short",cause="Failed",outcome="lost"}', values: 0+5x70}
@@ -40,6 +43,11 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, member: dead, state: not_ready}
             exp_annotations: {summary: No node of member dead is Ready.}
+      - alertname: AtollNodesSuspected
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, member: short}
+            exp_annotations: {summary: Nodes of member short stay Ready without renewing their Leases. Run atoll doctor.}
       - alertname: AtollReplicasFailing
         eval_time: 16m
         exp_alerts:

@@ -69,8 +69,8 @@ func Examine(ctx context.Context, c *source.Cluster, namespace string) (Report, 
 	if notHub == nil {
 		return run(ctx, "hub", []check{
 			{"CRDs", d.crds(deploy.Hub())}, {"RBAC", d.rbac(deploy.Hub())}, {"hub", d.hub},
-			{"members", d.members}, {"nodes", d.nodes}, {"versions", d.versions}, {"orphans", d.orphans}, {"Pools", d.pools},
-			{"Pod Security", d.podSecurityOfFleet}, {"delivery", d.delivery},
+			{"members", d.members}, {"nodes", d.nodes}, {"node Leases", d.nodeLeases}, {"versions", d.versions}, {"orphans", d.orphans},
+			{"Pools", d.pools}, {"Pod Security", d.podSecurityOfFleet}, {"delivery", d.delivery},
 			{"delivered", d.judging(deliveredVerdict)}, {"teams", d.judging(teamsVerdict)}, {"gateway", d.gateway},
 		}), nil
 	}

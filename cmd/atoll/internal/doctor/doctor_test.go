@@ -69,3 +69,16 @@ func TestPoolsAndClaimsThatLackSomethingAreNamed(t *testing.T) {
 	objects.Claims = append(objects.Claims, guest("ci", atoll.ClaimBound, 1, 1, noData))
 	expect(t, deliveredVerdict(&objects), Warn, ": Pool platform/p (NameTaken), Claim ci/Bound (SourceMissing)")
 }
+
+func TestSuspectedNodesWarnAndAMissingRightDoesNot(t *testing.T) {
+	member := func(name string, connected metav1.ConditionStatus, mayRead bool, suspected int32) *atoll.Member {
+		return &atoll.Member{ObjectMeta: metav1.ObjectMeta{Name: name}, Status: atoll.MemberStatus{
+			Nodes: 4, ReadyNodes: 4, SuspectedNodes: suspected, NodeLeases: mayRead,
+			Conditions: []metav1.Condition{{Type: atoll.ConditionConnected, Status: connected}},
+		}}
+	}
+	members := []*atoll.Member{member("well", "True", true, 0), member("silent", "False", true, 2)}
+	expect(t, nodeLeasesVerdict(members), OK, "no node is suspected")
+	expect(t, nodeLeasesVerdict(append(members, member("old", "True", false, 0))), OK, "agent.nodeLeases")
+	expect(t, nodeLeasesVerdict(append(members, member("east", "True", true, 1))), Warn, ": east (1 of 4)")
+}

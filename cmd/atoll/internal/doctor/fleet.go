@@ -50,6 +50,33 @@ func (d *doctor) nodes(ctx context.Context) (Finding, error) {
 	return verdict("all that are reported are Ready", Warn, "no nodes, or some NotReady, on", short, "run kubectl get nodes there"), err
 }
 
+func (d *doctor) nodeLeases(ctx context.Context) (Finding, error) {
+	var members atoll.MemberList
+	err := d.client.List(ctx, &members)
+	return nodeLeasesVerdict(source.Pointers(members.Items)), err
+}
+
+// nodeLeasesVerdict warns of suspected nodes. It only mentions an agent that may not read node Leases, since its
+// administrator may have chosen that.
+func nodeLeasesVerdict(members []*atoll.Member) Finding {
+	var suspecting, unable []string
+	for _, m := range members {
+		switch {
+		case overview.MemberOf(m).Health == overview.Silent:
+		case m.Status.SuspectedNodes > 0:
+			suspecting = append(suspecting, fmt.Sprintf("%s (%d of %d)", m.Name, m.Status.SuspectedNodes, m.Status.Nodes))
+		case !m.Status.NodeLeases:
+			unable = append(unable, m.Name)
+		}
+	}
+	fine := "no node is suspected"
+	if len(unable) > 0 {
+		fine += fmt.Sprintf(", but none can be on %s: to see dead nodes early there, give atoll join --node-leases, or set the chart's agent.nodeLeases", term.Some(unable))
+	}
+	return verdict(fine, Warn, "nodes are suspected, since they have stopped renewing their Leases, on", suspecting,
+		"check the kubelet and the network of each node whose Lease is old: kubectl -n kube-node-lease get leases -o yaml")
+}
+
 func (d *doctor) versions(ctx context.Context) (Finding, error) {
 	others, _, err := d.membersWhere(ctx, func(m *atoll.Member) bool {
 		return m.Status.AgentVersion != "" && m.Status.AgentVersion != version.String()

@@ -6,12 +6,14 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/cmd/atoll/internal/overview"
+	"github.com/atoll-dev/atoll/internal/term"
 )
 
 // Caution is a fault of a member that no count of replicas shows.
 type Caution = PassedOver
 
 const (
+	suspectAdvice = "On {members}, see which nodes' Leases are old, and check their kubelets and networks: kubectl -n kube-node-lease get leases -o yaml"
 	gatewayAdvice = "To reach the pods on {members}, its agent must have --gateway and be connected to every replica of the gateway. atoll doctor says which is lacking."
 )
 
@@ -28,6 +30,10 @@ func cautions(names []string, pool *atoll.Pool, objects *overview.Objects, next 
 		member := known[name]
 		if member != nil && overview.MemberOf(member).Health == overview.Silent {
 			continue
+		}
+		if member != nil && member.Status.SuspectedNodes > 0 && (pool == nil || pool.Spec.Failover.GetNodeSuspicionPeriod() > 0) {
+			all = append(all, Caution{name, "it has " + term.Count(member.Status.SuspectedNodes, "suspected node") + ", Ready but no longer renewing a Lease"})
+			advice.add(suspectAdvice, name)
 		}
 		if fault := gatewayFault(work.Connections(objects.AccessPoints, name, objects.Now)); reachable && fault != "" {
 			all = append(all, Caution{name, fault})

@@ -166,3 +166,13 @@ func TestAnAgentThatMissesAReplicaOfTheGatewayIsMentionedWhereItMatters(t *testi
 	objects.Now = now.Add(time.Hour)
 	says(t, objects, "no replica of the gateway runs")
 }
+
+func TestSuspectedNodesAreMentionedUnlessThePoolSuspectsNone(t *testing.T) {
+	objects := reporting()
+	objects.Members[0].Status.SuspectedNodes = 2
+	says(t, objects, "Cautions\n  a  it has 2 suspected nodes", "On a, see which nodes' Leases are old")
+	objects.Pools[0].Spec.Failover.NodeSuspicionPeriod = &metav1.Duration{}
+	if got := OfPool(objects.Pools[0], objects, labels.Set{}, nil).Cautions; got != nil {
+		t.Errorf("a Pool that has suspicion off has the cautions %v", got)
+	}
+}
