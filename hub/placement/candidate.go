@@ -10,6 +10,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/line"
+	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/pkg/room"
 )
@@ -125,7 +126,7 @@ func (c *candidate) takeStance(pool *atoll.Pool, verdict Verdict, why string) {
 		take(failed, atoll.ReasonMemberUnreachable, unreachable)
 	case verdict == Refused:
 		take(leaving, atoll.ReasonNotSelected, why)
-	case draining(c.Member.Member):
+	case state.Draining(c.Member.Member):
 		take(leaving, atoll.ReasonDraining, "the member is being drained")
 	case c.Report == nil:
 		take(closed, atoll.ReasonNotReporting, "its agent has not reported yet: install it on the member, and read its log")

@@ -5,16 +5,13 @@ import (
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
 )
 
-func draining(m *atoll.Member) bool {
-	return m.DeletionTimestamp != nil || m.Spec.Drain == atoll.DrainIdle || m.Spec.Drain == atoll.DrainForce
-}
-
 // ForcedAt returns when a member's forceAfter runs out, or zero.
 func ForcedAt(m *atoll.Member) time.Time {
-	if m.Spec.ForceAfter == nil || !draining(m) || m.Status.DrainingSince == nil {
+	if m.Spec.ForceAfter == nil || !state.Draining(m) || m.Status.DrainingSince == nil {
 		return time.Time{}
 	}
 	return m.Status.DrainingSince.Add(m.Spec.ForceAfter.Duration)
@@ -28,7 +25,7 @@ func (p *planner) timeDrain(c *candidate) {
 
 // orderDrain tells a member of its drain.
 func (c *candidate) orderDrain(order *work.Order) {
-	order.Draining, order.Evict, order.EvictAt = draining(c.Member.Member), c.forced, 0
+	order.Draining, order.Evict, order.EvictAt = state.Draining(c.Member.Member), c.forced, 0
 	if at := ForcedAt(c.Member.Member); !at.IsZero() {
 		order.EvictAt = work.MillisOf(at)
 	}

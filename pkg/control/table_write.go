@@ -209,3 +209,8 @@ func (t *Table[T]) RemoveUnchanged(ctx context.Context, obj T) error {
 func Behind(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err)
 }
+
+// Refused reports whether the API server has turned a write down for what it says, so that the same write would fail again.
+func Refused(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)
+}

@@ -12,6 +12,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/names"
 )
 
@@ -95,7 +96,7 @@ func (f facts) status() atoll.MemberStatus {
 
 // drain counts what is left on a member that is being drained or deleted. What is ordered counts, as well as what runs.
 func (f facts) drain() (*atoll.DrainProgress, bool) {
-	if mode := f.member.Spec.Drain; mode != atoll.DrainIdle && mode != atoll.DrainForce && f.member.DeletionTimestamp == nil {
+	if !state.Draining(f.member) {
 		return nil, false
 	}
 	left := &atoll.DrainProgress{}

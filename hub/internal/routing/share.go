@@ -16,6 +16,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/liveness"
+	"github.com/atoll-dev/atoll/hub/internal/state"
 )
 
 // memberState is what a snapshot knows of a member that has a share.
@@ -60,14 +61,11 @@ func (s *share) growing() bool { return !s.unresponsive && !s.shard.Spec.Exhaust
 
 // selectable reports whether the member may take new hub Claims, once it can be reached.
 func (s *share) selectable() bool {
-	if s.member == nil || s.member.DeletionTimestamp != nil || s.shard.DeletionTimestamp != nil || s.shard.Spec.Placement.Closed {
+	if s.member == nil || s.member.Spec.Cordon || state.Draining(s.member) || s.shard.DeletionTimestamp != nil || s.shard.Spec.Placement.Closed {
 		return false
 	}
-	if o := s.shard.Status.Obstacle; o != nil && o.Reason == atoll.ReasonNamespaceNotAdmitted {
-		return false
-	}
-	spec := &s.member.Spec
-	return !spec.Cordon && spec.Drain != atoll.DrainIdle && spec.Drain != atoll.DrainForce
+	o := s.shard.Status.Obstacle
+	return o == nil || o.Reason != atoll.ReasonNamespaceNotAdmitted
 }
 
 // estimate works out the supply. The share's status may not show the latest routes or binds yet, so they are deducted.

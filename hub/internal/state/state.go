@@ -117,6 +117,11 @@ func Shared(pool *atoll.Pool) bool {
 	return pool != nil && pool.Spec.Claims != nil && len(pool.Spec.Claims.Namespaces) > 0
 }
 
+// Draining reports whether a member is being drained, as one that is deleted is too.
+func Draining(m *atoll.Member) bool {
+	return m.DeletionTimestamp != nil || m.Spec.Drain == atoll.DrainIdle || m.Spec.Drain == atoll.DrainForce
+}
+
 // ShardKey returns the key of a Pool's PoolShard on a member.
 func ShardKey(pool work.PoolRef, member string) control.Key {
 	return control.Key{Namespace: member, Name: names.Unique(pool.Name, pool.UID)}

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
@@ -52,7 +51,7 @@ func (s *Server) giveData(ctx context.Context, share *work.Share, store *ledger.
 	errs := make([]error, len(gifts))
 	m.Env.Parallel(len(gifts), markLimit, func(i int) { errs[i] = s.give(ctx, gifts[i]) })
 	for i, err := range errs {
-		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+		if control.Refused(err) {
 			found[gifts[i].record.Holder.UID] = parcel.NewFault(atoll.ReasonDeliveryFailed,
 				fmt.Sprintf("%s refused to %v: check its quota and its policies in namespace %s", m.Name, err, share.Namespace))
 		}

@@ -21,9 +21,8 @@ const maxSecretData = 512 << 10
 // files is what the pods of a Claim are to show.
 type files struct {
 	content map[string][]byte
-	// partial is set if the Claim's Secret cannot be had. The pods then keep what they were last given of it.
-	partial bool
-	fault   *work.Fault
+	// fault is set if the Claim's Secret cannot be had. The pods then keep what they were last given of it.
+	fault *work.Fault
 }
 
 // filesOf returns the files for a Claim's data, which may be nil. secret is the answer for its secretName, if it has one.
@@ -43,14 +42,13 @@ func filesOf(data *atoll.ClaimData, secret parcel.Parcel) files {
 	for key, value := range ptr.Deref(data, atoll.ClaimData{}).Values {
 		f.content[key] = []byte(value)
 	}
-	f.partial = f.fault != nil
 	return f
 }
 
 // over returns what a replica's Secret is to hold, given what it does.
 func (f files) over(stored map[string][]byte) map[string][]byte {
 	content := map[string][]byte{}
-	if f.partial {
+	if f.fault != nil {
 		maps.Copy(content, stored)
 	}
 	maps.Copy(content, f.content)

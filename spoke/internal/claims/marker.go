@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
@@ -95,7 +94,7 @@ func (s *Server) finder(share *work.Share) func(*work.Holder) *claim {
 // patch marks a pod. If the member refuses a Claim's podMetadata, Atoll's own marks go on without it, along with the refusal.
 func (s *Server) patch(ctx context.Context, k marking) error {
 	err := s.member.PatchPod(ctx, k.pod, k.patch)
-	if k.bare == nil || !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err) {
+	if k.bare == nil || !control.Refused(err) {
 		return err
 	}
 	k.bare.ResourceVersion = k.patch.ResourceVersion

@@ -34,6 +34,22 @@ func (m *Member) PatchPod(ctx context.Context, pod *corev1.Pod, patch Metadata) 
 	return control.Wrap(err, "label pod %s", pod.Name)
 }
 
+// LabelPatch is the part of a Metadata for labels. Nil changes none.
+type LabelPatch map[string]*string
+
+// Want adds what it takes for a pod to have a label's value, or for "" to lack the label.
+func (p *LabelPatch) Want(pod *corev1.Pod, key, value string) {
+	if pod.Labels[key] == value {
+		return
+	}
+	if *p == nil {
+		*p = LabelPatch{}
+	}
+	if (*p)[key] = nil; value != "" {
+		(*p)[key] = new(value)
+	}
+}
+
 // Latest returns a pod as the table now has it, or nil if it is gone.
 func (m *Member) Latest(pod *corev1.Pod) *corev1.Pod {
 	if latest := m.Pods.Get(control.KeyOf(pod)); !Replaced(pod, latest) {

@@ -128,7 +128,7 @@ func (o *outcome) failed(d atoll.Dependency, before map[atoll.Dependency]client.
 	if before[d] == nil {
 		o.holds[d] = d.String() + " could not be made on this member: see the Pool's condition Delivered, or the agent's log"
 	}
-	if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
+	if control.Refused(err) {
 		o.faults[d] = parcel.NewFault(atoll.ReasonDeliveryFailed, fmt.Sprintf("this member refused to %v: change the object, or the member's quota or policy", err))
 	}
 }

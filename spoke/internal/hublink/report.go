@@ -109,8 +109,7 @@ func (r *reporter) read() (_ work.Report, interests []room.Interest) {
 	// These are counted from the same list as the free resources, so that the hub counts no pod twice or not at all.
 	placed := map[types.UID]int{}
 	for _, pod := range pods {
-		running := replica.Live(pod) && !replica.Ended(pod)
-		if _, owner := replica.Owner(pod); owner != "" && running && nodes[pod.Spec.NodeName].Ready {
+		if _, owner := replica.Owner(pod); owner != "" && replica.RunsOn(pod) && nodes[pod.Spec.NodeName].Ready {
 			placed[owner]++
 		}
 	}

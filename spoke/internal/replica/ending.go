@@ -101,3 +101,6 @@ func restReady(pod *corev1.Pod) bool {
 		return !s.Ready && (s.State.Terminated == nil || s.State.Terminated.ExitCode != 0)
 	})
 }
+
+// RunsOn reports whether a pod has neither ended nor been told to stop.
+func RunsOn(pod *corev1.Pod) bool { return Live(pod) && !Ended(pod) }

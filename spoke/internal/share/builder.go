@@ -227,7 +227,7 @@ func refusedFor(err error) hindrance {
 		return hindrance{atoll.ReasonQuotaExceeded, message}
 	case forbidden && (says("not found") || says("no PriorityClass")):
 		return hindrance{atoll.ReasonMissingDependency, message}
-	case forbidden, apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsInternalError(err) && says("webhook"):
+	case control.Refused(err), apierrors.IsInternalError(err) && says("webhook"):
 		return hindrance{atoll.ReasonPodRefused, message}
 	default:
 		return hindrance{}

@@ -148,7 +148,7 @@ func (p *plan) countLingering() {
 		}
 	}
 	outdated := func(pod *corev1.Pod) bool {
-		return runsOn(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash
+		return replica.RunsOn(pod) && pod.Labels[atoll.LabelRevision] != order.Revision.Hash
 	}
 	for serial, pods := range p.world.Pods {
 		if !staying.Has(serial) && slices.ContainsFunc(pods, outdated) {

@@ -25,21 +25,17 @@ type relabelling struct {
 }
 
 // patch returns what a pod lacks of them, or nil.
-func (r relabelling) patch(pod *corev1.Pod) (labels map[string]*string) {
-	want := func(key string, set bool) {
-		if value := pod.Labels[key]; set && value == "true" || !set && value == "" {
-			return
-		}
-		if labels == nil {
-			labels = map[string]*string{}
-		}
-		if labels[key] = nil; set {
-			labels[key] = new("true")
-		}
-	}
-	want(atoll.LabelEntry, r.entry)
-	want(atoll.LabelAvailable, r.available)
+func (r relabelling) patch(pod *corev1.Pod) (labels cluster.LabelPatch) {
+	labels.Want(pod, atoll.LabelEntry, trueIf(r.entry))
+	labels.Want(pod, atoll.LabelAvailable, trueIf(r.available))
 	return labels
+}
+
+func trueIf(set bool) string {
+	if set {
+		return "true"
+	}
+	return ""
 }
 
 // relabel returns the pods of a replica whose labels are wrong. A single pod has what it was built with, unless its Pool

@@ -103,7 +103,9 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 func (p *plan) revisionsAtLarge() (hashes []string) {
 	for _, earlier := range p.world.Share.Spec.Previous {
 		for _, pods := range p.world.Pods {
-			if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return runsOn(pod) && pod.Labels[atoll.LabelRevision] == earlier.Hash }) {
+			if slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+				return replica.RunsOn(pod) && pod.Labels[atoll.LabelRevision] == earlier.Hash
+			}) {
 				hashes = append(hashes, earlier.Hash)
 				break
 			}

@@ -107,14 +107,12 @@ func (p *plan) keepFinished(pod *corev1.Pod) time.Duration {
 // partsOf returns those parts of some replicas that are not being deleted. They wait for their pods, which may yet serve or take a job.
 func partsOf[T client.Object](w *replica.World, all []T, chosen func(serial int64) bool) (parts []T) {
 	for _, part := range all {
-		if serial, ok := w.Namer.SerialOf(part); ok && part.GetDeletionTimestamp() == nil && chosen(serial) && !slices.ContainsFunc(w.Pods[serial], runsOn) {
+		if serial, ok := w.Namer.SerialOf(part); ok && part.GetDeletionTimestamp() == nil && chosen(serial) && !slices.ContainsFunc(w.Pods[serial], replica.RunsOn) {
 			parts = append(parts, part)
 		}
 	}
 	return parts
 }
-
-func runsOn(pod *corev1.Pod) bool { return replica.Live(pod) && !replica.Ended(pod) }
 
 func byName(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) }
 
