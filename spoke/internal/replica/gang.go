@@ -20,6 +20,7 @@ const (
 	KueueManaged = kueue + "managed"
 	// KueueQueue is the label that names a pod's LocalQueue.
 	KueueQueue = kueue + "queue-name"
+	kueueGroup = kueue + "pod-group-name"
 )
 
 // addGang makes a pod one of its replica's gang.
@@ -32,7 +33,7 @@ func addGang(pod *corev1.Pod, layout *revision.Layout, replica string) {
 			pod.Spec.SchedulerName = volcano
 		}
 	case atoll.GangKueue:
-		pod.Labels[KueueQueue], pod.Labels[kueue+"pod-group-name"] = gang.Queue, replica
+		pod.Labels[KueueQueue], pod.Labels[kueueGroup] = gang.Queue, replica
 		pod.Annotations[kueue+"pod-group-total-count"], pod.Annotations[kueue+"pod-group-serving"] = strconv.Itoa(len(layout.Places)), "true"
 		if firstWave(layout) < len(layout.Places) {
 			pod.Annotations[kueue+"pod-group-fast-admission"] = "true"

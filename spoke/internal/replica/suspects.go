@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 )
 
@@ -29,9 +30,10 @@ func (w *World) neverServed(record *work.Replica, node string) bool {
 }
 
 // Avoid keeps a new pod off some nodes. For a held replica that is only a preference: the nodes may be well, and its Claim must
-// not go without a pod for a suspicion.
+// not go without a pod for a suspicion. A pod of a Kueue group is left as it is, since Kueue tells the roles of a group apart by
+// their affinities among other things, and stops a group whose roles have changed.
 func Avoid(pod *corev1.Pod, nodes sets.Set[string], held bool) {
-	if nodes.Len() == 0 || pod.Spec.NodeName != "" {
+	if nodes.Len() == 0 || pod.Spec.NodeName != "" || pod.Labels[kueueGroup] != "" {
 		return
 	}
 	names := sets.List(nodes)
@@ -75,12 +77,12 @@ func Avoided(pod *corev1.Pod) []string {
 	return nil
 }
 
-// CanLeaveSuspects reports whether a replacement would stay off the replica's suspected nodes. It would not if a template names
-// its node, or if a pod has landed on a node that it was forbidden.
+// CanLeaveSuspects reports whether a replacement would stay off the replica's suspected nodes. It would not if Avoid leaves its
+// pods as they are, or if a pod has landed on a node that it was forbidden.
 func (v *View) CanLeaveSuspects() bool {
 	for i, pod := range v.Pods {
-		pinned := v.Layout != nil && v.Layout.Places[i].Template.Spec.NodeName != ""
-		if pod.Suspected && (pinned || slices.Contains(Avoided(pod.Object), pod.Object.Spec.NodeName)) {
+		unsteered := v.Layout != nil && (v.Layout.Places[i].Template.Spec.NodeName != "" || v.Layout.Revision.Gang.GetScheduler() == atoll.GangKueue)
+		if pod.Suspected && (unsteered || slices.Contains(Avoided(pod.Object), pod.Object.Spec.NodeName)) {
 			return false
 		}
 	}

@@ -9,7 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
+	rt "github.com/atoll-dev/atoll/spoke/internal/replica/replicatest"
 )
 
 func TestANewPodAvoidsSuspectedNodesAndKeepsItsOwnAffinity(t *testing.T) {
@@ -45,6 +47,21 @@ func TestANewPodAvoidsSuspectedNodesAndKeepsItsOwnAffinity(t *testing.T) {
 		}
 		if prefers := len(pod.Spec.Affinity.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution) > 0; prefers != tc.held {
 			t.Errorf("%s: it has a preference: %t", name, prefers)
+		}
+	}
+}
+
+func TestAReplicaLeavesASuspectedNodeJustIfItsReplacementIsKeptAway(t *testing.T) {
+	for scheduler, want := range map[atoll.GangScheduler]bool{atoll.GangVolcano: true, atoll.GangKueue: false} {
+		spec := rt.Group()
+		spec.Gang = &atoll.Gang{Scheduler: scheduler, Queue: "gangs"}
+		s := rt.New(spec, 1)
+		record := s.Add(1)
+		s.Suspects = sets.New(s.Pods[0][0].Spec.NodeName)
+		view, replacement := s.View(record), replica.BuildPod(s.Share, s.Current(), replica.Ref{Serial: 5})
+		replica.Avoid(replacement, s.Suspects, false)
+		if leaves, keptAway := view.CanLeaveSuspects(), replacement.Spec.Affinity != nil; leaves != want || keptAway != want || view.Bindable() {
+			t.Errorf("a gang of %s leaves: %t, is kept away: %t, and can be bound: %t", scheduler, leaves, keptAway, view.Bindable())
 		}
 	}
 }
