@@ -23,6 +23,12 @@ var nearMisses = []mutant{{
 	old:     "GetClaimGracePeriod()",
 	new:     "GetNodeGracePeriod()",
 }, {
+	name: "served-replica", breaks: "a replica that was bound before its node's last heartbeat loses its grace period too",
+	promise: "Claimed replicas stay",
+	file:    "spoke/internal/replica/suspects.go",
+	old:     "After(death.LastHeartbeat)",
+	new:     "After(time.Time{})",
+}, {
 	name: "borrowed-preemption", breaks: "a Claim that may not preempt does so while another that may is on its member",
 	promise: "Claimed replicas stay",
 	file:    "spoke/internal/claims/reclaim.go",

@@ -69,4 +69,16 @@ var safeguards = []mutant{{
 	file:    "hub/internal/line/line.go",
 	old:     "w.breakDeadlocks(holdings)",
 	new:     "w.breakDeadlocks(nil)",
+}, {
+	name: "bind-on-suspect", breaks: "a replica on a suspected node is handed out",
+	promise: "was bound though its node",
+	file:    "spoke/internal/replica/view.go",
+	old:     "v.Cordoned || v.Suspected ||",
+	new:     "v.Cordoned ||",
+}, {
+	name: "unread-lease", breaks: "a node is suspected on the word of the cache",
+	promise: "is kept off",
+	file:    "spoke/internal/suspicion/judge.go",
+	old:     "v.sure(s, n, period.String()) && !s.blind",
+	new:     "true",
 }}

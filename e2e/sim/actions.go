@@ -46,7 +46,7 @@ var userActions = slices.Concat([]action{
 	{"replace a node", 1, (*world).replaceNode},
 	{"reject pods", 1, (*world).rejectPods},
 	{"limit a quota", 1, (*world).limitQuota},
-}, moveActions, claimActions, scarceActions, teamActions, runnerActions)
+}, moveActions, claimActions, scarceActions, teamActions, runnerActions, silenceActions)
 
 var systemFaults = []action{
 	{"crash", 3, (*world).crash},
@@ -71,7 +71,7 @@ func (w *world) drawActions(from []action) (menu []action) {
 			menu = append(menu, slices.Repeat([]action{a}, a.weight)...)
 		}
 	}
-	theme := dice.Pick(w.Dice, nil, claimActions, claimActions, moveActions, runnerActions)
+	theme := dice.Pick(w.Dice, nil, claimActions, claimActions, moveActions, runnerActions, slices.Concat(silenceActions, claimActions[:2]))
 	return slices.Concat(menu, slices.Repeat(theme, 4), userActions[:1])
 }
 

@@ -94,7 +94,7 @@ func (w *world) stopMemberAPI() {
 // failKind makes every call for one kind fail, as a broken webhook or a missing right would.
 func (w *world) failKind() {
 	m := w.anyMember()
-	l, kind := m.local, dice.Pick(w.Dice, "Ledger", "Ledger", "Pod", "Share", "Claim", "Service")
+	l, kind := m.local, dice.Pick(w.Dice, "Ledger", "Ledger", "Pod", "Share", "Claim", "Service", "Lease")
 	if w.Dice.Chance(0.4) {
 		l, kind = dice.Pick(w.Dice, m.uplink, w.hubLink), dice.Pick(w.Dice, "PoolShard", "ClaimRoute", "Claim", "Pool", "Member", "Lease")
 	}

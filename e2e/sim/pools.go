@@ -46,6 +46,7 @@ func (w *world) drawKind(name string) poolKind {
 		failover: atoll.Failover{
 			Disabled: d.Chance(0.05), Failback: ptr.To(d.Chance(0.9)), FailbackAfter: w.seconds(5, 30),
 			NodeGracePeriod: w.seconds(0, 5), MemberGracePeriod: w.seconds(15, 30), ClaimGracePeriod: w.seconds(20, 40),
+			NodeSuspicionPeriod: w.seconds(0, 20, 20, 30),
 		},
 	}
 	k.shared, k.takesData, k.hasVolumes = d.Chance(0.3), w.delivery && d.Chance(0.6), w.delivery && d.Chance(0.5)

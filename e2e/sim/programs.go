@@ -13,6 +13,7 @@ import (
 
 func (w *world) startAgent(m *member, p *runner.Process) {
 	p.Member = m.Name
+	w.checker.AgentStarted(m.Name)
 	agent := spoke.New(spoke.Config{Name: m.Name, OwnNamespace: "atoll-system", Version: "sim", Delivery: w.delivery}, p.Env(), p.Client(m.local))
 	agent.ConnectHub(p.Client(m.uplink))
 	if w.delivery {
@@ -23,7 +24,8 @@ func (w *world) startAgent(m *member, p *runner.Process) {
 	}
 	p.Watch(m.local, true, agent.MemberFeeds)
 	p.Watch(m.uplink, false, agent.HubFeeds)
-	p.Run(agent.All, "heartbeat")
+	p.Watch(m.local, false, []control.Feed{agent.NodeLeases})
+	p.Run(agent.All, "heartbeat", "suspicion")
 }
 
 func (w *world) startHub(p *runner.Process) {

@@ -76,6 +76,7 @@ func checkReach(t *testing.T, seen map[string]int) {
 		check.BindAtLimit, check.BindAheadOfOthers, "Claim OverQuota", "Claim NotAllowed",
 		check.DataGiven, check.VolumeKept, check.DeliveredFirst, check.BindAtNamespaceLimit, check.AheadOfAnOlderTeam,
 		check.BusyReturned, check.BusyBeatBind, check.HeldGroupResized, check.ScheduledBind,
+		check.BindBesideSuspect, check.SuspectAvoided, check.NeverServed,
 	}
 	for _, a := range slices.Concat(userActions, systemFaults) {
 		want = append(want, a.name)

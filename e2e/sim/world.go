@@ -133,7 +133,7 @@ func (w *world) newHub() {
 func (w *world) addMember(name, region string) {
 	m := &member{Cluster: cluster.New(name, w.newServer(), w.Clock, w.Dice), region: region}
 	w.members, w.checker.Members = append(w.members, m), append(w.checker.Members, m.Cluster)
-	m.Sandboxed, m.LocalVolumes = w.Dice.Chance(0.25), w.Dice.Chance(0.4)
+	m.Sandboxed, m.LocalVolumes, m.NodeLeases = w.Dice.Chance(0.25), w.Dice.Chance(0.4), w.Dice.Chance(0.6)
 	aged := w.Dice.Chance(0.5)
 	m.Server.Observe(func(c apiserver.Change) {
 		w.record(name, c)
@@ -147,7 +147,9 @@ func (w *world) addMember(name, region string) {
 		ns.Labels = map[string]string{atoll.LabelAdmit: "true"}
 	}
 	create(m.Server, ns)
-	create(m.Server, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: metav1.NamespaceDefault}})
+	for _, name := range []string{metav1.NamespaceDefault, corev1.NamespaceNodeLease} {
+		create(m.Server, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
 	m.local, m.uplink = runner.NewLink(m.Server), runner.NewLink(w.hubServer)
 	w.join(m)
 	m.agent = w.deploy(name, func(p *runner.Process) { w.startAgent(m, p) })

@@ -71,6 +71,8 @@ type Checker struct {
 	pools    map[poolID]*pool
 	members  map[string]*member
 	serials  map[serialID]*serial
+	// heartbeats holds the history of each node's Lease.
+	heartbeats map[nodeID]*heartbeats
 	// holders has the Claim behind each UID that a Ledger may name: its own, and those of its routes.
 	holders map[types.UID]*claim
 	// formerLimits holds, by the UID of their Pool, the limits that were lowered and that a member may still go by.
@@ -112,6 +114,7 @@ func New(now func() time.Time) *Checker {
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]time.Time{},
 		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{}, succeeded: map[types.UID]*corev1.Pod{},
+		heartbeats: map[nodeID]*heartbeats{},
 	}
 }
 
@@ -166,6 +169,8 @@ func (c *Checker) OnMember(m *cluster.Cluster, change apiserver.Change, by Write
 	case *corev1.Node:
 		c.rearranged = c.now()
 		c.onNode(m, obj, change.Removed)
+	case *coordinationv1.Lease:
+		c.onNodeLease(m, obj.Name, change.Removed)
 	case *work.Share:
 		return c.onShare(m, obj, change)
 	case *corev1.Secret:

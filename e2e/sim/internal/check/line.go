@@ -61,7 +61,7 @@ func (cl *claim) noteWait(needed int, before []atoll.Route, now time.Time) {
 
 // checkBind checks a record that has become Held in a share. One that its holder takes back keeps its place in line.
 func (c *Checker) checkBind(s *share, r *replica, holder *claim, takenBack bool) error {
-	if err := c.onBind(r, holder); err != nil {
+	if err := cmp.Or(c.onBind(r, holder), c.checkNodesOfBind(s, r, takenBack)); err != nil {
 		return err
 	}
 	if !r.jobAt.IsZero() && !c.unheard(r.jobAt) && slices.ContainsFunc(s.member.Pods(), func(pod *corev1.Pod) bool { return r.owns(pod) && atWork(pod) }) {

@@ -26,6 +26,8 @@ type member struct {
 	// forced is while it is under a forced drain, and deleted while it is being deleted or gone, since deletedAt.
 	forced, deleted         period
 	registeredAt, deletedAt time.Time
+	// agentStarted is when its latest agent began, which knew nothing of its nodes' heartbeats.
+	agentStarted time.Time
 	// registered is while its Member exists, and labels are the last that it had.
 	registered period
 	labels     labels.Set

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,8 @@ type replica struct {
 	shown bool
 	// holder is the last Claim that the Ledger bound it to, and givenTo the one whose data it has had.
 	holder, givenTo *claim
+	// boundAt is when the Ledger last bound it to a Claim.
+	boundAt time.Time
 	// boundPods are the pods of its record when it was last bound, by hostname, and retired names those that resizes have removed.
 	boundPods map[string]work.Pod
 	retired   []string
@@ -84,7 +87,7 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 		if !admits(m, pod.Namespace) {
 			return Violated(LeastPrivilege, "%s: pod %s was created in a namespace that is not admitted", m.Name, pod.Name)
 		}
-		return c.checkBuilt(m, r, pod)
+		return cmp.Or(c.checkAvoided(m, r, pod), c.checkBuilt(m, r, pod))
 	case old.DeletionTimestamp != nil:
 	case change.Removed || pod.DeletionTimestamp != nil:
 		if by == Outsider {
@@ -114,6 +117,7 @@ func admits(m *cluster.Cluster, namespace string) bool {
 }
 
 func (c *Checker) onNode(m *cluster.Cluster, node *corev1.Node, removed bool) {
+	entry(c.heartbeats, nodeID{m.Name, node.Name}).down.set(removed || !cluster.NodeReady(node), c.now())
 	for _, pod := range m.Pods() {
 		if pod.Spec.NodeName != node.Name || pod.DeletionTimestamp != nil {
 			continue
@@ -124,6 +128,9 @@ func (c *Checker) onNode(m *cluster.Cluster, node *corev1.Node, removed bool) {
 			c.harm(r, 0)
 		case cluster.NodeReady(node):
 			c.mend(m, r)
+		case c.neverServed(r, node.Name):
+			c.Reached(NeverServed)
+			c.harm(r, 0)
 		default:
 			c.harm(r, min(spec.Failover.GetClaimGracePeriod(), spec.Recovery.GetTimeout()))
 		}

@@ -37,11 +37,13 @@ type Cluster struct {
 	Pulling bool
 	// LocalVolumes ties each volume to the node of its first pod.
 	LocalVolumes bool
+	// NodeLeases has the kubelets renew Leases. It must be set before there are nodes.
+	NodeLeases bool
 
 	clock *sched.Scheduler
 	dice  dice.Dice
-	// dead holds the nodes whose kubelets have stopped.
-	dead map[string]bool
+	// dead holds the nodes whose kubelets have stopped, and silent those whose kubelets are frozen without Kubernetes knowing.
+	dead, silent map[string]bool
 	// stuck holds the pods that never finish terminating, and ailing those that are not to be Ready for now.
 	stuck, ailing map[types.UID]bool
 	live          map[types.UID]client.Object
@@ -55,7 +57,8 @@ type Cluster struct {
 func New(name string, server *apiserver.Server, clock *sched.Scheduler, d dice.Dice) *Cluster {
 	c := &Cluster{
 		Name: name, Server: server, Quota: -1, clock: clock, dice: d,
-		dead: map[string]bool{}, stuck: map[types.UID]bool{}, ailing: map[types.UID]bool{}, live: map[types.UID]client.Object{}, homes: map[string]string{},
+		dead: map[string]bool{}, silent: map[string]bool{},
+		stuck: map[types.UID]bool{}, ailing: map[types.UID]bool{}, live: map[types.UID]client.Object{}, homes: map[string]string{},
 	}
 	server.Admit = c.admit
 	server.Observe(c.observe)
@@ -142,6 +145,7 @@ func (c *Cluster) addNode(cpus int, ready corev1.ConditionStatus) (name string) 
 		corev1.ResourceCPU:    *resource.NewQuantity(int64(cpus), resource.DecimalSI),
 		corev1.ResourcePods:   *resource.NewQuantity(110, resource.DecimalSI),
 	})
+	c.keepRenewing(name)
 	return name
 }
 
@@ -192,7 +196,7 @@ func (c *Cluster) HealNode(name string) {
 	if n := c.node(name); n != nil && c.dead[name] {
 		delete(c.dead, name)
 		c.setNode(name, corev1.ConditionTrue, n.Status.Allocatable)
-		c.eachPodOn(name, func(pod *corev1.Pod) { c.syncAfter(c.dice.Delay(10*time.Millisecond, 2*time.Second), pod) })
+		c.catchUp(name)
 	}
 }
 

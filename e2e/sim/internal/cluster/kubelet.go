@@ -18,7 +18,7 @@ func (c *Cluster) syncAfter(delay time.Duration, of *corev1.Pod) {
 	c.clock.After(delay, func() {
 		pod, _ := c.live[of.UID].(*corev1.Pod)
 		switch {
-		case pod == nil || c.dead[pod.Spec.NodeName] || c.stuck[pod.UID]:
+		case pod == nil || c.stopped(pod.Spec.NodeName) || c.stuck[pod.UID]:
 		case pod.DeletionTimestamp != nil:
 			c.RemovePod(pod)
 		case c.Rejecting && pod.Status.Phase != corev1.PodRunning && !finished(pod):
@@ -93,7 +93,7 @@ func (c *Cluster) EvictPod(pod *corev1.Pod, stuck bool) {
 func (c *Cluster) ExitPod(pod *corev1.Pod, code int32) { c.exit(pod, code, func(*corev1.PodStatus) {}) }
 
 func (c *Cluster) exit(pod *corev1.Pod, code int32, also func(*corev1.PodStatus)) {
-	if pod.Status.Phase != corev1.PodRunning || c.dead[pod.Spec.NodeName] {
+	if pod.Status.Phase != corev1.PodRunning || c.stopped(pod.Spec.NodeName) {
 		return
 	}
 	c.setStatus(pod, func(s *corev1.PodStatus) {
@@ -109,7 +109,7 @@ func (c *Cluster) exit(pod *corev1.Pod, code int32, also func(*corev1.PodStatus)
 
 // Ail makes a running pod unready for a while, after a restart of its container if asked.
 func (c *Cluster) Ail(pod *corev1.Pod, restart bool, lasting time.Duration) {
-	if pod.Status.Phase != corev1.PodRunning || c.dead[pod.Spec.NodeName] {
+	if pod.Status.Phase != corev1.PodRunning || c.stopped(pod.Spec.NodeName) {
 		return
 	}
 	c.ailing[pod.UID] = true

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
 func (c *Cluster) scheduleSoon() {
@@ -28,7 +29,7 @@ func (c *Cluster) schedule() {
 	for _, pod := range waiting {
 		best, volume := "", VolumeOf(pod)
 		for _, n := range nodes {
-			if free[n.Name] > free[best] && cmp.Or(c.homes[volume], n.Name) == n.Name {
+			if free[n.Name] > free[best] && cmp.Or(c.homes[volume], n.Name) == n.Name && admits(n, pod) {
 				best = n.Name
 			}
 		}
@@ -49,6 +50,13 @@ func (c *Cluster) schedule() {
 		c.syncAfter(c.startDelay(), pod)
 	}
 	c.scheduling = false
+}
+
+// admits reports whether a node meets a pod's required affinity.
+func admits(n *corev1.Node, pod *corev1.Pod) bool {
+	matches, err := nodeaffinity.GetRequiredNodeAffinity(pod).Match(n)
+	must(err)
+	return matches
 }
 
 // Free returns the free millicores of each node that can take pods.
