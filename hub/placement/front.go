@@ -12,6 +12,7 @@ import (
 )
 
 // findFront orders the line between the namespaces that share the Pool. Claims made on members are of the Pool's own.
+// A busy replica is held by no Claim, and so counts against no namespace.
 func (p *planner) findFront() {
 	if !state.Shared(p.Pool) {
 		return
@@ -35,7 +36,7 @@ func (p *planner) findFront() {
 		if c.seen.Line == nil || !c.Health.Connected {
 			continue
 		}
-		local := int32(c.seen.Claimed - c.seen.Routed)
+		local := int32(c.seen.Claimed - c.seen.Routed - c.seen.Busy)
 		for _, w := range c.seen.Line.Waiters {
 			if w.Turn = 0; !w.Routed {
 				local -= int32(w.Held)
