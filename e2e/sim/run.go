@@ -49,7 +49,7 @@ func Run(seed uint64, trace io.Writer) (result Result) {
 		result = w.result
 		result.Digest, result.Simulated = w.digest.Sum64(), w.Clock.Elapsed()
 	}()
-	for _, stage := range []func(){w.setUp, w.storm, w.recover, w.probe, w.tearDown} {
+	for _, stage := range []func(){w.setUp, w.storm, w.recover, w.probe, w.claimOnSuspect, w.tearDown} {
 		if w.result.Err == nil {
 			stage()
 		}

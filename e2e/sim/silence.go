@@ -1,8 +1,12 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/sim/internal/dice"
 )
 
@@ -47,4 +51,21 @@ func (w *world) killNodeUnnoticed() {
 		})
 		w.silence(m, n.Name, unnoticed+time.Millisecond)
 	}
+}
+
+// claimOnSuspect silences a node in the quiet fleet, where the agent has no excuse, and claims on its member just after the
+// suspicion is due. In a storm, a Claim seldom comes before the node's idle replicas have been replaced.
+func (w *world) claimOnSuspect() {
+	w.withPod(func(m *member, pod *corev1.Pod) {
+		kind := slices.IndexFunc(w.kinds, func(k poolKind) bool { return k.name == pod.Labels[atoll.LabelPool] })
+		if !m.NodeLeases || pod.Spec.NodeName == "" {
+			return
+		}
+		w.logf("===== %s of %s falls silent", pod.Spec.NodeName, m.Name)
+		m.SilenceNode(pod.Spec.NodeName)
+		defer m.ResumeNode(pod.Spec.NodeName)
+		w.runFor(w.kinds[kind].failover.GetNodeSuspicionPeriod() + w.Dice.Delay(time.Second, 3*time.Second))
+		w.addClaim(m.Server, atoll.ClaimSpec{Pool: w.kinds[kind].name})
+		w.runFor(5 * time.Second)
+	})
 }
