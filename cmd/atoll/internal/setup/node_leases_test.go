@@ -37,8 +37,10 @@ func testNodeLeases(t *testing.T, hub, member cluster) {
 	check(t, hub.Create(t.Context(), earlier))
 	earlier.Status.AgentVersion = "v1"
 	check(t, hub.Status().Update(t.Context(), earlier))
-	if joins("earlier") || joins("earlier") {
-		t.Error("upgrading a member that the first release joined gave it the right")
+	for upgrade := range 2 {
+		if joins("earlier") {
+			t.Errorf("upgrade %d of a member that the first release joined gave it the right", upgrade+1)
+		}
 	}
 	hub.refuses(t, "add --member", "install", "--node-leases")
 }
