@@ -19,11 +19,11 @@ var safeguards = []mutant{{
 	name: "ledger-write", breaks: "a Ledger page is written whether or not it has changed since it was read",
 	promise: "One holder",
 	file:    "spoke/internal/ledger/store.go",
-	old:     "err = s.client.Update(ctx, page)",
+	old:     "err = s.client.Update(ctx, control.Untrack(page))",
 	new: `latest := &work.Ledger{}
 		_ = s.client.Get(ctx, control.KeyOf(page), latest)
 		page.ResourceVersion = latest.ResourceVersion
-		err = s.client.Update(ctx, page)`,
+		err = s.client.Update(ctx, control.Untrack(page))`,
 }, {
 	name: "route-epoch", breaks: "the hub believes an answer to a request that it has since replaced",
 	promise: "Claimed replicas stay",
