@@ -173,7 +173,7 @@ func outage(nodes cluster.Nodes) string {
 func anyOf(nodes []string) string {
 	const named = 3
 	if len(nodes) > named {
-		return fmt.Sprintf("%s or one of %d more", strings.Join(nodes[:named], ", "), len(nodes)-named)
+		return fmt.Sprintf("one of %d nodes, such as %s", len(nodes), strings.Join(nodes[:named], " or "))
 	}
 	return strings.Join(nodes, " or ")
 }
