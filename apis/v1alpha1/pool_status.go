@@ -80,6 +80,12 @@ type PoolMember struct {
 	// Lost replicas are on nodes that are NotReady, or were last seen before the member fell silent.
 	// +optional
 	Lost int32 `json:"lost,omitempty"`
+	// LostClaimed is how many of the lost replicas are claimed.
+	// +optional
+	LostClaimed int32 `json:"lostClaimed,omitempty"`
+	// WaitingLocal is how many replicas the Claims that were made on the member itself wait for.
+	// +optional
+	WaitingLocal int32 `json:"waitingLocal,omitempty"`
 	// Allowance is Atoll's own record of the member's part of the Pool's limit on claimed replicas.
 	// +optional
 	Allowance Allowance `json:"allowance,omitzero"`

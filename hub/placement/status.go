@@ -68,6 +68,7 @@ func (p *planner) count(c *candidate) atoll.PoolMember {
 	}
 	if !c.Health.Connected {
 		m.Claimed, m.Lost = c.claimed, int32(seen.Replicas)
+		m.LostClaimed = min(m.Claimed, m.Lost)
 		s.ClaimedReplicas += m.Claimed
 		return m
 	}
@@ -76,6 +77,11 @@ func (p *planner) count(c *candidate) atoll.PoolMember {
 	replicas := min(int32(seen.Replicas), unlimited)
 	m.Ready, m.Claimed = min(int32(seen.Ready), replicas), min(int32(seen.Claimed), replicas)
 	m.Available, m.Starting, m.Lost = min(int32(seen.Available), m.Ready), min(int32(seen.Starting), replicas), min(int32(seen.Stranded), replicas)
+	m.LostClaimed, m.WaitingLocal = min(int32(seen.StrandedClaimed), m.Lost, m.Claimed), min(int32(seen.WaitingLocal), int32(seen.Waiting), unlimited)
+	if seen.Line == nil {
+		// An agent of the first release does not say, so the claimed replicas that are not Ready are taken to be the lost ones.
+		m.LostClaimed = min(m.Lost, max(0, m.Claimed-(m.Ready-m.Available)))
+	}
 	s.Replicas += replicas
 	s.ReadyReplicas += m.Ready
 	s.AvailableReplicas += m.Available

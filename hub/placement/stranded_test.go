@@ -97,3 +97,23 @@ func TestATombstonesClaimedReplicaCountsThoughItsOrderCannotRise(t *testing.T) {
 		t.Errorf("the other share is ordered to keep %d", got)
 	}
 }
+
+func TestTheStatusSaysWhichLostReplicasAreClaimedAndWhoWaitsOnAMember(t *testing.T) {
+	for name, tc := range map[string]struct {
+		line           *work.Line
+		stranded, want work.Count
+	}{
+		"a claimed replica is lost":                {&work.Line{}, 1, 1},
+		"a claimed replica is only under repair":   {&work.Line{}, 0, 0},
+		"an agent of the first release is guessed": {nil, 0, 1},
+	} {
+		plan := planForStrandedShare(atoll.Failover{}, func(first, _ *work.PoolShard) {
+			first.Status = work.PoolShardStatus{
+				Replicas: 4, Ready: 2, Available: 1, Claimed: 2, Stranded: 1, StrandedClaimed: tc.stranded, Waiting: 5, WaitingLocal: 3, Line: tc.line,
+			}
+		})
+		if got := plan.Status.Members[0]; got.LostClaimed != int32(tc.want) || got.WaitingLocal != 3 {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}

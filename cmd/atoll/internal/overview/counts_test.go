@@ -20,8 +20,8 @@ func TestEachReplicaCountsOnce(t *testing.T) {
 	}{
 		"whole":                {atoll.PoolMember{Desired: 4, Ready: 4, Claimed: 3, Available: 1}, 0, 0},
 		"idle ones are lost":   {atoll.PoolMember{Desired: 4, Ready: 2, Claimed: 2, Lost: 2}, 0, 2},
-		"one of each is lost":  {atoll.PoolMember{Desired: 4, Ready: 2, Claimed: 2, Available: 1, Lost: 2}, 1, 2},
-		"the member is silent": {atoll.PoolMember{Claimed: 3, Lost: 4}, 3, 0},
+		"one of each is lost":  {atoll.PoolMember{Desired: 4, Ready: 2, Claimed: 2, Available: 1, Lost: 2, LostClaimed: 1}, 1, 2},
+		"the member is silent": {atoll.PoolMember{Claimed: 3, Lost: 4, LostClaimed: 3}, 3, 0},
 		"under repair":         {atoll.PoolMember{Desired: 2, Ready: 1, Claimed: 2}, 0, 1},
 	} {
 		if got := shareOf(&test.share); got.LostClaimed != test.lostClaimed || got.Short != test.short {
@@ -46,9 +46,13 @@ func TestTheTextHidesNothingBehindATotal(t *testing.T) {
 		"a suspected node": {func(o *Objects) { o.Members[0].Status.SuspectedNodes = 1 }, []string{ReasonNodesSuspected}, "east  Healthy  1/1, 1 suspected"},
 		"busy replicas":    {func(o *Objects) { o.Pools[0].Status.BusyReplicas = 1 }, nil, "1 of them busy"},
 		"Claims wait on a member, beside one on the hub that cannot be served": {func(o *Objects) {
-			o.Pools[0].Status.WaitingReplicas = 2
+			o.Pools[0].Status.WaitingReplicas, o.Pools[0].Status.Members = 2, []atoll.PoolMember{{Name: "east", WaitingLocal: 2}}
 			o.Claims = []*atoll.Claim{claim("huge", 0, atoll.ClaimPending, is("Ready", "False", "Unsatisfiable", ""))}
 		}, []string{ReasonWaitingElsewhere, "Unsatisfiable"}, "wait for 2 replicas"},
+		"the status still counts a Claim that has been bound": {func(o *Objects) { o.Pools[0].Status.WaitingReplicas = 1 }, nil, "4 of 4 ready"},
+		"Claims wait in a namespace that is not shown": {func(o *Objects) {
+			o.Pools[0].Status.WaitingReplicas, o.Pools[0].Spec.Claims = 1, &atoll.ClaimRules{Namespaces: make([]atoll.NamespaceRule, 1)}
+		}, []string{ReasonWaitingElsewhere}, "wait for 1 replica"},
 		"a bound Claim lacks its data": {func(o *Objects) {
 			o.Claims = []*atoll.Claim{claim("job", 0, atoll.ClaimBound, is("DataDelivered", "False", "SourceMissing", "no such Secret"))}
 		}, []string{"SourceMissing"}, "no such Secret"},

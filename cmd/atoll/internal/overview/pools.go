@@ -53,6 +53,8 @@ type Pool struct {
 	// Undelivered says why a dependency is not on the members as the hub has it.
 	Undelivered string  `json:"undelivered,omitempty"`
 	Shares      []Share `json:"members"`
+	// shared is set if Claims in other namespaces may draw on it.
+	shared bool
 }
 
 // Share is one member's part of a Pool.
@@ -70,6 +72,7 @@ func PoolOf(pool *atoll.Pool) Pool {
 	p := Pool{
 		Namespace: pool.Namespace, Name: pool.Name, Unplaced: s.UnplacedReplicas, Waiting: s.WaitingReplicas, Busy: s.BusyReplicas,
 		Healthy: ready.Status == metav1.ConditionTrue, Reason: ready.Reason, Shares: make([]Share, len(s.Members)),
+		shared: pool.Spec.Claims != nil && len(pool.Spec.Claims.Namespaces) > 0,
 	}
 	if c := condition(s.Conditions, atoll.ConditionProgressing); c.Status == metav1.ConditionTrue {
 		p.Activity = c.Reason
@@ -80,6 +83,7 @@ func PoolOf(pool *atoll.Pool) Pool {
 	for i := range s.Members {
 		p.Shares[i] = shareOf(&s.Members[i])
 		p.add(p.Shares[i].Replicas)
+		p.WaitingElsewhere += s.Members[i].WaitingLocal
 	}
 	p.Desired, p.Ready, p.Idle, p.Claimed = s.DesiredReplicas, s.ReadyReplicas, s.AvailableReplicas, s.ClaimedReplicas
 	p.Short = min(p.Desired, max(p.Short+p.Unplaced, p.Desired-p.Ready))
@@ -87,15 +91,14 @@ func PoolOf(pool *atoll.Pool) Pool {
 }
 
 func shareOf(m *atoll.PoolMember) Share {
-	// The status does not say which of the lost replicas are claimed, so the claimed ones that are not Ready are taken to be.
-	unready := max(0, m.Claimed-(m.Ready-m.Available))
 	return Share{Member: m.Name, Reason: m.Reason, Message: m.Message, Replicas: Replicas{
 		Desired: m.Desired, Ready: m.Ready, Idle: m.Available, Claimed: m.Claimed, Starting: m.Starting, Lost: m.Lost,
-		LostClaimed: min(m.Lost, unready), Short: max(0, m.Desired-m.Ready),
+		LostClaimed: m.LostClaimed, Short: max(0, m.Desired-m.Ready),
 	}}
 }
 
-// findWaitingElsewhere takes what the Claims ask for from what each Pool is waited for.
+// findWaitingElsewhere allows for the Claims in namespaces that were not read. They ask for what a shared Pool is waited for
+// beyond what the others ask.
 func findWaitingElsewhere(pools []Pool, claims []Claim) {
 	asked := map[[2]string]int32{}
 	for i := range claims {
@@ -104,7 +107,8 @@ func findWaitingElsewhere(pools []Pool, claims []Claim) {
 		}
 	}
 	for i := range pools {
-		p := &pools[i]
-		p.WaitingElsewhere = max(0, p.Waiting-asked[[2]string{p.Namespace, p.Name}])
+		if p := &pools[i]; p.shared {
+			p.WaitingElsewhere = max(p.WaitingElsewhere, p.Waiting-asked[[2]string{p.Namespace, p.Name}])
+		}
 	}
 }

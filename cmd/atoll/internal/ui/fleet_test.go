@@ -86,6 +86,7 @@ func (f *fakeFleet) fail(member int, nodes int32) *fakeFleet {
 	for _, pool := range f.Pools {
 		share := &pool.Status.Members[member]
 		share.Lost, share.Ready, share.Available, share.Reason = nodes, share.Ready-nodes, max(0, share.Available-nodes), atoll.ReasonNodesNotReady
+		share.LostClaimed = max(0, share.Claimed-share.Ready)
 	}
 	return f
 }

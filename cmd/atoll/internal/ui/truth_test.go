@@ -148,7 +148,7 @@ func failedClaimStays(p *tab) {
 
 func claimsOnAMemberAreCounted(p *tab) {
 	f := newFleet(1, 1).bound(4)
-	f.Pools[0].Status.WaitingReplicas = 3
+	f.Pools[0].Status.WaitingReplicas, f.Pools[0].Status.Members[0].WaitingLocal = 3, 3
 	p.open(f, "/")
 	p.Says("#totals .alarm", "3 waited for", "3 by Claims elsewhere")
 	p.Says("#claims", "made on a member itself", "wait for 3 more replicas")

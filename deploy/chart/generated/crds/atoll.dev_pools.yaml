@@ -1160,6 +1160,11 @@ spec:
                         were last seen before the member fell silent.
                       format: int32
                       type: integer
+                    lostClaimed:
+                      description: LostClaimed is how many of the lost replicas are
+                        claimed.
+                      format: int32
+                      type: integer
                     message:
                       description: Message gives the reason in full, with the remedy.
                       type: string
@@ -1177,6 +1182,11 @@ spec:
                     starting:
                       description: Starting replicas are idle and not Ready, on nodes
                         that are Ready or on none yet.
+                      format: int32
+                      type: integer
+                    waitingLocal:
+                      description: WaitingLocal is how many replicas the Claims that
+                        were made on the member itself wait for.
                       format: int32
                       type: integer
                   required:

@@ -134,7 +134,7 @@ func largestReport() *work.MemberReport {
 func widestPool() *atoll.Pool {
 	pool, n := kube.NewPool(longest, atoll.MaxPoolReplicas, "10m"), int32(atoll.MaxPoolReplicas/widestFleet)
 	pool.Status.Members = slices.Repeat([]atoll.PoolMember{{
-		Name: longest, Desired: n, Ready: n, Claimed: n, Available: n, Starting: n, Lost: n,
+		Name: longest, Desired: n, Ready: n, Claimed: n, Available: n, Starting: n, Lost: n, LostClaimed: n, WaitingLocal: n,
 		Reason: atoll.ReasonNamespaceNotAdmitted, Message: message[:256<<10/widestFleet],
 	}}, widestFleet)
 	return pool
