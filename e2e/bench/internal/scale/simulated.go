@@ -97,6 +97,9 @@ func join(ctx context.Context, config *rest.Config, name string, gateways []work
 	if _, err := kube.Watch(ctx, kube.In[work.ClaimRoute](hub, version, name, "claimroutes"), nil); err != nil {
 		return nil, err
 	}
+	if _, err := kube.Watch(ctx, kube.In[work.AccessPoint](hub, version, "", "accesspoints"), nil); err != nil {
+		return nil, err
+	}
 	for i := range gateways {
 		if err := tunnel.Dial(ctx, config, &gateways[i]); err != nil {
 			return nil, err
