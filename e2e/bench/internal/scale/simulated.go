@@ -160,9 +160,9 @@ func (s *simulated) publish(ctx context.Context) error {
 			shard.Status, shards = status, append(shards, shard)
 		}
 	}
-	now, sendAt := time.Now(), time.Time{}
-	s.pacer, sendAt = s.pacer.Next(&s.report.Report, &report.Report, interests, now)
-	s.stale = !sendAt.IsZero() || len(shards) > 0
+	now := time.Now()
+	pacer, sendAt := s.pacer.Next(&s.report.Report, &report.Report, interests, now)
+	s.pacer, s.stale = pacer, !sendAt.IsZero() || len(shards) > 0
 	s.mu.Unlock()
 	if !sendAt.IsZero() && !sendAt.After(now) {
 		if err := s.write(ctx, report); err != nil {
