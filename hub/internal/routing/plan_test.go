@@ -30,10 +30,10 @@ type scene struct {
 	shards     map[string]*work.PoolShard
 	health     map[string]liveness.Health
 	waits      waits
-	// answering is set while the members answer other routes.
-	answering bool
-	now       time.Time
-	version   int
+	// answering is set while the members answer other routes, and reporting while they write the status of some share.
+	answering, reporting bool
+	now                  time.Time
+	version              int
 	// writes lists what was written, in order.
 	writes []string
 }
@@ -66,6 +66,9 @@ func (s *scene) pass(t *testing.T, after time.Duration, want ...string) {
 		m := memberState{member: &atoll.Member{}, shard: s.shards[name], health: s.health[name]}
 		if s.answering {
 			m.answeredAt = s.now
+		}
+		if s.reporting {
+			m.reportedAt = s.now
 		}
 		snap.members = append(snap.members, m)
 	}
@@ -161,6 +164,14 @@ func TestAClaimLeavesAMemberThatHangsAndNeverShowsItsLateGrant(t *testing.T) {
 	s.answer("b", "", "b1")
 	s.answer("c", "", "c1")
 	s.pass(t, 0, "Bound Bound lost=0 c1", "withdraw b")
+}
+
+func TestAClaimWaitsLongerForAMemberThatIsOnlySlow(t *testing.T) {
+	s := newScene(1, 0, 3, 2)
+	s.reporting = true
+	s.pass(t, 0, "ask b for 1, preempt=false")
+	s.pass(t, 2*answerWithin, "Pending Starting lost=0")
+	s.pass(t, answerAtLatest, "Pending Starting lost=0", "ask c for 1, preempt=false", "withdraw b")
 }
 
 func TestASilentMembersReplicasAreGivenUpAfterTheGracePeriod(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -26,18 +27,26 @@ type Reconciler struct {
 
 	mu    sync.Mutex
 	waits map[control.Key]waits
-	// answeredAt is when each member last answered any route.
-	answeredAt map[string]time.Time
+	// answeredAt and reportedAt are as in a memberState, by member.
+	answeredAt, reportedAt map[string]time.Time
 }
 
 // New returns a Reconciler. It must be called before the hub's tables are fed.
 func New(hub *state.Hub) *Reconciler {
-	r := &Reconciler{Hub: hub, waits: map[control.Key]waits{}, answeredAt: map[string]time.Time{}}
+	r := &Reconciler{Hub: hub, waits: map[control.Key]waits{}, answeredAt: map[string]time.Time{}, reportedAt: map[string]time.Time{}}
+	note := func(times map[string]time.Time, member string) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		times[member] = hub.Env.Clock.Now()
+	}
 	hub.Routes.OnChange(func(old, cur *work.ClaimRoute) {
 		if old != nil && cur != nil && old.Status.ObservedGeneration != cur.Status.ObservedGeneration {
-			r.mu.Lock()
-			defer r.mu.Unlock()
-			r.answeredAt[cur.Namespace] = hub.Env.Clock.Now()
+			note(r.answeredAt, cur.Namespace)
+		}
+	})
+	hub.Shards.OnChange(func(old, cur *work.PoolShard) {
+		if old != nil && cur != nil && !reflect.DeepEqual(&old.Status, &cur.Status) {
+			note(r.reportedAt, cur.Namespace)
 		}
 	})
 	return r
@@ -85,7 +94,8 @@ func (r *Reconciler) read(key control.Key, confirmed control.Facts) snapshot {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range s.members {
-		s.members[i].answeredAt = r.answeredAt[s.members[i].name()]
+		m := &s.members[i]
+		m.answeredAt, m.reportedAt = r.answeredAt[m.name()], r.reportedAt[m.name()]
 	}
 	s.waits = r.waits[key]
 	return s

@@ -25,8 +25,8 @@ type memberState struct {
 	member *atoll.Member
 	shard  *work.PoolShard
 	health liveness.Health
-	// answeredAt is when it last answered any route.
-	answeredAt time.Time
+	// answeredAt is when it last answered any route, and reportedAt when it last changed the status of any share.
+	answeredAt, reportedAt time.Time
 }
 
 // share is a member's share of a Pool, as a source of replicas while a plan is made.

@@ -12,7 +12,8 @@ import (
 const (
 	// sayWhyAfter is how long a Claim's status waits for a member's answer.
 	sayWhyAfter = 500 * time.Millisecond
-	// A route is overdue once its member has answered nothing for answerWithin, or it has waited for answerAtLatest.
+	// A route is overdue once its member has written nothing for answerWithin, or it has waited for answerAtLatest. A member that
+	// is only slow may be binding it, and a move would then cost a second replica.
 	answerWithin   = 2 * time.Second
 	answerAtLatest = 15 * time.Second
 	// rest is the least time between two moves of a waiting Claim, in which the estimates catch up.
@@ -65,26 +66,23 @@ func (r *router) askedAt(key control.Key, epoch int64) time.Time {
 // fresh reports whether an unanswered request was made only just now, or is queued behind others that its member is
 // answering. In a burst, a status for each Claim that waits would only put off the answers.
 func (r *router) fresh(key control.Key, rt *route) bool {
-	return !r.passed(rt.share.deadline(r.askedAt(key, rt.Epoch), sayWhyAfter, answerWithin))
+	return !r.passed(deadline(r.askedAt(key, rt.Epoch), rt.share.answeredAt, sayWhyAfter, answerWithin))
 }
 
-// deadline returns when the member will have answered nothing for some time since a request, or the latest to wait until.
-func (s *share) deadline(asked time.Time, quiet, atLatest time.Duration) time.Time {
-	if s.answeredAt.After(asked) {
-		return control.Earliest(s.answeredAt.Add(quiet), asked.Add(atLatest))
-	}
-	return asked.Add(quiet)
+// deadline returns when a member will not have been heard for some time since a request, or the latest to wait until.
+func deadline(asked, heard time.Time, quiet, atLatest time.Duration) time.Time {
+	return control.Earliest(control.Latest(asked, heard).Add(quiet), asked.Add(atLatest))
 }
 
 // overdue reports whether an unanswered request should have been answered, and if so shuns its member.
 func (r *router) overdue(key control.Key, rt *route) bool {
 	asked := r.askedAt(key, rt.Epoch)
-	deadline := rt.share.deadline(asked, answerWithin, answerAtLatest)
+	due := deadline(asked, control.Latest(rt.share.answeredAt, rt.share.reportedAt), answerWithin, answerAtLatest)
 	if rt.Preempt {
 		// The member may have evicted already, and asking another would cost a second set of victims.
-		deadline = asked.Add(answerAtLatest)
+		due = asked.Add(answerAtLatest)
 	}
-	if !r.passed(deadline) {
+	if !r.passed(due) {
 		return false
 	}
 	r.next.hungAt[rt.Member] = r.now
