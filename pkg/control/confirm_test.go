@@ -109,7 +109,9 @@ func TestADeletionThatTheWatchShowedNeedsNoRead(t *testing.T) {
 		"that object":                    {basis: "first"},
 		"another of its name":            {basis: "second", reads: 1},
 		"any of its name":                {reads: 1},
-		"a watch that is narrowed":       {options: []client.ListOption{client.HasLabels{"some"}}, basis: "first", reads: 1},
+		"a watch of one namespace":       {options: []client.ListOption{client.InNamespace("some")}, basis: "first"},
+		"a watch that selects by label":  {options: []client.ListOption{client.HasLabels{"some"}}, basis: "first", reads: 1},
+		"a watch that selects by field":  {options: []client.ListOption{client.MatchingFields{"some": "value"}}, basis: "first", reads: 1},
 		"a cluster that may be restored": {basis: "first", relisted: true, reads: 1},
 	} {
 		server, table, reads := apiserver.New(time.Now, uuid.NewUUID), control.TableOf[corev1.Node, corev1.NodeList](nil, tc.options...), 0
