@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// busyPace is added to the keeper's pace while manyStarting replicas start, unless Claims are waiting for them.
-	busyPace     = 100 * time.Millisecond
-	manyStarting = 32
+	// stockedPace is added to the keeper's pace while a share has many idle replicas and no Claim waits, so that the changes
+	// to several of them share a write of the Ledger.
+	stockedPace = 100 * time.Millisecond
+	many        = 32
 	// nodePace lets nodes that fail together be dealt with in one pass.
 	nodePace = 20 * time.Millisecond
 	// recordPace keeps two leaders that disagree on a Share's status from taking turns as fast as they can.
@@ -72,12 +73,19 @@ func (k *Keeper) ClaimsWait(share *work.Share, waiting bool) {
 }
 
 // nudge wakes the keeper for a change that is no failure.
-func (k *Keeper) nudge(share *work.Share) {
-	pace := k.member.Pace(share)
-	if k.Summary(share).Status.Starting >= manyStarting && !k.states.Of(share).claimsWait.Load() {
-		pace += busyPace
+func (k *Keeper) nudge(share *work.Share) { k.nudgeFor(share, 0) }
+
+// nudgeFor is nudge for a write in which Claims took some replicas.
+func (k *Keeper) nudgeFor(share *work.Share, taken int) {
+	k.keeper.WakeAfter(control.KeyOf(share), k.member.Pace(share)+slack(&k.Summary(share).Status, taken, k.states.Of(share).claimsWait.Load()))
+}
+
+// slack returns how much longer than its pace the keeper may wait.
+func slack(last *work.PoolShardStatus, taken int, claimsWait bool) time.Duration {
+	if idle := int(last.Starting + last.Available); claimsWait || idle < many || 10*taken > idle {
+		return 0
 	}
-	k.keeper.WakeAfter(control.KeyOf(share), pace)
+	return stockedPace
 }
 
 func (k *Keeper) podChanged(share *work.Share, pod, old, cur *corev1.Pod) {
@@ -112,13 +120,15 @@ func (k *Keeper) ledgerChanged(share *work.Share, changes []ledger.Change) {
 		k.Wake(share)
 		return
 	}
-	k.nudge(share)
+	taken := 0
 	for _, c := range changes {
+		taken += control.OneIf(c.Action == ledger.Bound)
 		if reason := recoveryEvents[c.Action]; reason != "" {
 			k.metrics.Recovered(c.Cause, c.Action == ledger.Lost)
 			k.member.Env.Event(share, corev1.EventTypeWarning, reason, fmt.Sprintf("replica %s %s: %s", replica.NewNamer(share).Replica(c.Serial), c.Action, c.Detail))
 		}
 	}
+	k.nudgeFor(share, taken)
 }
 
 var recoveryEvents = map[ledger.Action]string{ledger.Lost: "ReplicaLost", ledger.Repaired: "ReplicaRepaired"}
