@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -71,11 +72,11 @@ func (v *View[T]) Count(holds func(*T) bool) (n int) {
 	return n
 }
 
-// Await returns once something holds of exactly n objects.
+// Await returns once something holds of exactly n objects. Its patience starts again whenever the count is closer than it has been.
 func (v *View[T]) Await(ctx context.Context, what string, n int, holds func(*T) bool) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	for {
+	stuck := time.NewTimer(patience)
+	defer stuck.Stop()
+	for closest := math.MaxInt; ; {
 		v.mu.Lock()
 		changed := v.changed
 		v.mu.Unlock()
@@ -83,8 +84,14 @@ func (v *View[T]) Await(ctx context.Context, what string, n int, holds func(*T) 
 		if count == n {
 			return nil
 		}
+		if off := max(count-n, n-count); off < closest {
+			closest = off
+			stuck.Reset(patience)
+		}
 		select {
 		case <-changed:
+		case <-stuck.C:
+			return fmt.Errorf("waiting for %d %s, and there have been about %d for %s", n, what, count, patience)
 		case <-ctx.Done():
 			return fmt.Errorf("waiting for %d %s, and there are %d: %w", n, what, count, ctx.Err())
 		}
