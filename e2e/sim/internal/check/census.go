@@ -114,6 +114,10 @@ func (c *Checker) rolesOf(pod *corev1.Pod) []atoll.Role {
 	if s := c.serials[serialOf(pod)]; s.record.Fresh > 0 {
 		hash = s.record.Revision
 	}
+	// The hash leaves out minAvailable, in which an orphan may differ from the Pool that now has its name.
+	if roles := c.revisions[string(serialOf(pod).share)+"/"+hash]; roles != nil {
+		return roles
+	}
 	return c.revisions[pod.Labels[atoll.LabelPool]+"/"+hash]
 }
 

@@ -79,7 +79,7 @@ type Checker struct {
 	formerLimits map[types.UID][]*formerLimit
 	// rearranged is when a Pool's spec, a Member, a node or an obstacle last changed, and with it who can use what.
 	rearranged time.Time
-	// revisions holds the roles of every revision that a Share has had, by its Pool and hash.
+	// revisions holds the roles of every revision that a Share has had, by its Pool and hash, and by the Share's UID and hash.
 	revisions map[string][]atoll.Role
 	// succeeded holds each pod that has succeeded, as it was then.
 	succeeded map[types.UID]*corev1.Pod

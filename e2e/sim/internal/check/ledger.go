@@ -144,6 +144,7 @@ func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, change apiserve
 		c.reordered[share.UID] = c.now()
 	}
 	c.revisions[share.Spec.Pool.Name+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
+	c.revisions[string(share.UID)+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
 	if (removed || share.Spec.Closing) && c.tombstones[share.Spec.Shard.UID].IsZero() {
 		return Violated(UnknownIsNotEmpty, "%s: Share %s was ended without a tombstone", m.Name, share.Name)
 	}
