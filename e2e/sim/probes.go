@@ -70,7 +70,13 @@ func (w *world) killOnePod() {
 	// The room that the pod keeps can tip a member from one replica below its share, which moves nothing, to two.
 	pool := apiserver.Get[*atoll.Pool](w.hubServer, pod.Namespace, pod.Labels[atoll.LabelPool])
 	moving = moving || pool != nil && pool.Spec.Placement.GetStrategy() == atoll.StrategyCapacity && created > 2*size
-	if created > size && !moving && !held {
+	// The pod's successor waits for its volume. A recovery.timeout that ends first has the whole replica replaced besides.
+	allowed := size
+	if pool != nil && pool.Spec.Recovery.GetTimeout() <= w.Clock.Elapsed()-before &&
+		slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil }) {
+		allowed += size - 1
+	}
+	if created > allowed && !moving && !held {
 		w.fail(check.Violated(check.NoChurn, "%d pods were created for the loss of %s, whose idle replica has %d", created, pod.Name, size))
 	}
 }
