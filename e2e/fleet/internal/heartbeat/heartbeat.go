@@ -6,7 +6,6 @@ package heartbeat
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -17,10 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/atoll-dev/atoll/e2e/fleet/internal/takeover"
 )
 
 // configEnv makes a program run as the process whose Config it holds.
-const configEnv = "ATOLL_FLEET_HEARTBEAT"
+const configEnv takeover.Variable[Config] = "ATOLL_FLEET_HEARTBEAT"
 
 // SilentLabel is on a Lease that is not to be renewed. A renewal is conditional, so none follows the write that sets it.
 const SilentLabel = "fleet.atoll.dev/silent"
@@ -40,23 +41,11 @@ type Config struct {
 }
 
 // Env returns the variable under which a copy of this program renews the Leases.
-func (c Config) Env() string {
-	text, _ := json.Marshal(c) // Strings always encode.
-	return configEnv + "=" + string(text)
-}
+func (c Config) Env() string { return configEnv.Set(c) }
 
-func init() {
-	if text := os.Getenv(configEnv); text != "" {
-		fmt.Fprintln(os.Stderr, run(text))
-		os.Exit(1)
-	}
-}
+func init() { configEnv.Run(run) }
 
-func run(text string) error {
-	var c Config
-	if err := json.Unmarshal([]byte(text), &c); err != nil {
-		return err
-	}
+func run(c Config) error {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	if err != nil {
 		return err

@@ -8,12 +8,9 @@ package kubelet
 import (
 	"context"
 	"crypto/tls"
-	"encoding/json"
-	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"strconv"
 	"time"
 
@@ -21,10 +18,12 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
+
+	"github.com/atoll-dev/atoll/e2e/fleet/internal/takeover"
 )
 
 // configEnv makes a program run as the kubelet whose Config it holds.
-const configEnv = "ATOLL_FLEET_KUBELET"
+const configEnv takeover.Variable[Config] = "ATOLL_FLEET_KUBELET"
 
 const idleTimeout, creationTimeout = 4 * time.Hour, 30 * time.Second
 
@@ -38,23 +37,11 @@ type Config struct {
 }
 
 // Env returns the variable under which a copy of this program is the kubelet.
-func (c Config) Env() string {
-	text, _ := json.Marshal(c) // Strings always encode.
-	return configEnv + "=" + string(text)
-}
+func (c Config) Env() string { return configEnv.Set(c) }
 
-func init() {
-	if text := os.Getenv(configEnv); text != "" {
-		fmt.Fprintln(os.Stderr, serve(text))
-		os.Exit(1)
-	}
-}
+func init() { configEnv.Run(serve) }
 
-func serve(text string) error {
-	var c Config
-	if err := json.Unmarshal([]byte(text), &c); err != nil {
-		return err
-	}
+func serve(c Config) error {
 	config, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig)
 	if err != nil {
 		return err
