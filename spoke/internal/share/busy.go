@@ -34,7 +34,9 @@ func (p *plan) vacate(e *entry) {
 		return
 	}
 	unseen := func(pod replica.Pod) bool { return pod.Object == nil && pod.State == replica.Unready }
-	if slices.ContainsFunc(e.Pods, isBusy) || slices.ContainsFunc(e.Pods, unseen) {
+	// A busy pod that a repair has replaced is deleted only while its record is busy.
+	lingers := e.stored != nil && e.stored.Busy() && slices.ContainsFunc(p.world.Pods[e.Record.Serial], replica.Busy)
+	if lingers || slices.ContainsFunc(e.Pods, isBusy) || slices.ContainsFunc(e.Pods, unseen) {
 		return
 	}
 	e.why = ledger.Why{Action: ledger.Released, Cause: "it is busy no more"}
