@@ -16,7 +16,7 @@ install_chart() {
 }
 
 if [ "${OCM:-}" = 1 ]; then
-  install_chart --set ocm.enabled=true --set agent.gateway=true --set-json 'agent.admitNamespaces=["*"]'
+  install_chart --set ocm.enabled=true --set agent.gateway=true --set agent.nodeLeases=true --set-json 'agent.admitNamespaces=["*"]'
 else
   install_chart
   for member in "${members[@]}"; do
