@@ -25,6 +25,8 @@ type Table[T Object] struct {
 	newList   func() client.ObjectList
 	options   []client.ListOption
 	trimmer   func(T) T
+	// selects says that the watch has a selector. Such a watch also reports an object as deleted that merely stops matching.
+	selects bool
 
 	mu      sync.RWMutex
 	client  client.Client
@@ -53,9 +55,11 @@ func TableOf[O, L any, T interface {
 	*L
 	client.ObjectList
 }](trim func(T) T, options ...client.ListOption) *Table[T] {
+	narrowed := (&client.ListOptions{}).ApplyOptions(options)
 	return &Table[T]{
 		newObject: func() T { return new(O) }, newList: func() client.ObjectList { return List(new(L)) },
 		options: options, trimmer: trim, objects: map[Key]T{}, deleted: map[Key]T{},
+		selects: narrowed.LabelSelector != nil || narrowed.FieldSelector != nil,
 	}
 }
 

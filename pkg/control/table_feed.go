@@ -74,7 +74,7 @@ func (t *Table[T]) Delete(item any) error {
 	key := KeyOf(obj)
 	t.change(key, func(stored T) (none T) {
 		t.seen = obj.GetResourceVersion()
-		if !t.selects() {
+		if !t.selects {
 			t.departed.add(obj.GetUID())
 		}
 		if gone, ok := t.deleted[key]; ok && gone.GetUID() == obj.GetUID() {
@@ -86,12 +86,6 @@ func (t *Table[T]) Delete(item any) error {
 		return none
 	})
 	return nil
-}
-
-// selects reports whether the watch has a selector. Such a watch also reports an object as deleted that merely stops matching.
-func (t *Table[T]) selects() bool {
-	options := (&client.ListOptions{}).ApplyOptions(t.options)
-	return options.LabelSelector != nil || options.FieldSelector != nil
 }
 
 // Replace takes a full list, as it is: it may come from another cluster, whose versions say nothing of the stored ones.
