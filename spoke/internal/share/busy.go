@@ -29,13 +29,14 @@ func (p *plan) vacate(e *entry) {
 	if e.Record.State == work.Completed {
 		e.Record.State, e.why = work.Lost, ledger.Why{Action: ledger.Removed, Cause: "its work is done"}
 	}
+	atWork := slices.ContainsFunc(p.world.Pods[e.Record.Serial], replica.Busy)
 	if e.Record.State == work.Lost {
-		e.dropped = !slices.ContainsFunc(p.world.Pods[e.Record.Serial], replica.Busy)
+		e.dropped = !atWork
 		return
 	}
 	unseen := func(pod replica.Pod) bool { return pod.Object == nil && pod.State == replica.Unready }
 	// A busy pod that a repair has replaced is deleted only while its record is busy.
-	lingers := e.stored != nil && e.stored.Busy() && slices.ContainsFunc(p.world.Pods[e.Record.Serial], replica.Busy)
+	lingers := e.stored != nil && e.stored.Busy() && atWork
 	if lingers || slices.ContainsFunc(e.Pods, isBusy) || slices.ContainsFunc(e.Pods, unseen) {
 		return
 	}
