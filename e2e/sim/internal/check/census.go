@@ -114,11 +114,7 @@ func (c *Checker) rolesOf(pod *corev1.Pod) []atoll.Role {
 	if s := c.serials[serialOf(pod)]; s.record.Fresh > 0 {
 		hash = s.record.Revision
 	}
-	// The hash leaves out minAvailable, in which an orphan may differ from the Pool that now has its name.
-	if roles := c.revisions[string(serialOf(pod).share)+"/"+hash]; roles != nil {
-		return roles
-	}
-	return c.revisions[pod.Labels[atoll.LabelPool]+"/"+hash]
+	return c.revisions[revisionID{serialOf(pod).share, hash}]
 }
 
 func readyInstances(m *cluster.Cluster, pods []*corev1.Pod, role atoll.Role) (ready int32) {

@@ -79,8 +79,8 @@ type Checker struct {
 	formerLimits map[types.UID][]*formerLimit
 	// rearranged is when a Pool's spec, a Member, a node or an obstacle last changed, and with it who can use what.
 	rearranged time.Time
-	// revisions holds the roles of every revision that a Share has had, by its Pool and hash, and by the Share's UID and hash.
-	revisions map[string][]atoll.Role
+	// revisions holds the roles of every revision that a Share has had.
+	revisions map[revisionID][]atoll.Role
 	// succeeded holds each pod that has succeeded, as it was then.
 	succeeded map[types.UID]*corev1.Pod
 	// reordered holds when the order in each Share last changed.
@@ -113,7 +113,7 @@ func New(now func() time.Time) *Checker {
 		horizon: horizon{now: now}, holders: map[types.UID]*claim{}, reordered: map[types.UID]time.Time{},
 		replicas: map[replicaID]*replica{}, claims: map[types.UID]*claim{}, pools: map[poolID]*pool{},
 		members: map[string]*member{}, serials: map[serialID]*serial{}, tombstones: map[types.UID]time.Time{},
-		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[string][]atoll.Role{}, succeeded: map[types.UID]*corev1.Pod{},
+		formerLimits: map[types.UID][]*formerLimit{}, revisions: map[revisionID][]atoll.Role{}, succeeded: map[types.UID]*corev1.Pod{},
 		heartbeats: map[nodeID]*heartbeats{},
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
@@ -17,10 +18,17 @@ import (
 // HeldGroupResized is reached when a Claim's group gains or loses an instance.
 const HeldGroupResized = "a held group was resized"
 
+// revisionID names a revision within its Share. The hash leaves out minAvailable, in which an orphan may differ from the
+// Pool that now has its name.
+type revisionID struct {
+	share types.UID
+	hash  string
+}
+
 // placesOf returns a record's pods by their hostnames. A single pod has none.
-func (c *Checker) placesOf(pool string, record *work.Replica) map[string]work.Pod {
+func (c *Checker) placesOf(share types.UID, record *work.Replica) map[string]work.Pod {
 	places := map[string]work.Pod{}
-	for _, role := range c.revisions[pool+"/"+record.Revision] {
+	for _, role := range c.revisions[revisionID{share, record.Revision}] {
 		for i := range role.GetInstances() * (1 + role.Workers) {
 			host := fmt.Sprintf("%s-%d-%d", role.Name, i/(1+role.Workers), i%(1+role.Workers))
 			if role.Name == atoll.DefaultRole {
@@ -43,19 +51,19 @@ func attemptOf(pod *corev1.Pod) int32 {
 
 // superseded reports whether a pod's record has another in its place, or has the place no more.
 func (c *Checker) superseded(s *serial, pod *corev1.Pod) bool {
-	place, stays := c.placesOf(pod.Labels[atoll.LabelPool], &s.record)[pod.Spec.Hostname]
+	place, stays := c.placesOf(serialOf(pod).share, &s.record)[pod.Spec.Hostname]
 	return !stays || attemptOf(pod) < place.Attempt
 }
 
 // onResize checks that a record whose revision changes has only the instances that the Pool's user has asked for, and its other pods as before.
 func (c *Checker) onResize(in *share, s *serial, record *work.Replica) error {
-	r, name := s.replica, in.Spec.Pool.Name
-	was, is := c.revisions[name+"/"+s.record.Revision], c.revisions[name+"/"+record.Revision]
+	r := s.replica
+	was, is := c.revisions[revisionID{in.UID, s.record.Revision}], c.revisions[revisionID{in.UID, record.Revision}]
 	if !sameButInstances(was, is) || record.Revision != in.Spec.Revision.Hash && !c.unheard(c.reordered[in.UID]) {
 		return Violated(ClaimedStay, "%v went from revision %s to %s, which is no resize that was ordered", r.id, s.record.Revision, record.Revision)
 	}
-	after := c.placesOf(name, record)
-	for host, before := range c.placesOf(name, &s.record) {
+	after := c.placesOf(in.UID, record)
+	for host, before := range c.placesOf(in.UID, &s.record) {
 		if place, stays := after[host]; !stays {
 			r.retired = append(r.retired, fmt.Sprintf("%s-%s-%d", r.id.name, host, before.Attempt))
 		} else if place.Attempt != before.Attempt && record.Holder != nil && !c.believed(r.harm) {
@@ -78,7 +86,7 @@ func sameButInstances(a, b []atoll.Role) bool {
 func (c *Checker) needed(pod *corev1.Pod, role atoll.Role) int32 {
 	settled := role.GetInstances()
 	if s := c.serials[serialOf(pod)]; s.record.Fresh > 0 {
-		for host, place := range c.placesOf(pod.Labels[atoll.LabelPool], &s.record) {
+		for host, place := range c.placesOf(serialOf(pod).share, &s.record) {
 			if place.Joining && strings.HasPrefix(host, string(role.Name)+"-") && strings.HasSuffix(host, "-0") {
 				settled--
 			}

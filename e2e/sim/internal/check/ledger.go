@@ -111,7 +111,7 @@ func (c *Checker) onState(in *share, s *serial, record *work.Replica) error {
 		c.spend(s.replica)
 		return c.checkTaking(s.replica, record)
 	case was != work.Held && s.state == work.Held:
-		s.replica.boundPods = c.placesOf(in.Spec.Pool.Name, record)
+		s.replica.boundPods = c.placesOf(in.UID, record)
 		return c.checkBind(in, s.replica, c.holders[record.Holder.UID], was == work.Released)
 	case was != work.Held || s.state == work.Held:
 		return nil
@@ -143,8 +143,7 @@ func (c *Checker) onShare(m *cluster.Cluster, share *work.Share, change apiserve
 	if change.Old != nil && change.Old.GetGeneration() != share.Generation {
 		c.reordered[share.UID] = c.now()
 	}
-	c.revisions[share.Spec.Pool.Name+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
-	c.revisions[string(share.UID)+"/"+share.Spec.Revision.Hash] = share.Spec.Revision.Roles
+	c.revisions[revisionID{share.UID, share.Spec.Revision.Hash}] = share.Spec.Revision.Roles
 	if (removed || share.Spec.Closing) && c.tombstones[share.Spec.Shard.UID].IsZero() {
 		return Violated(UnknownIsNotEmpty, "%s: Share %s was ended without a tombstone", m.Name, share.Name)
 	}
