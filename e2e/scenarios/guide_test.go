@@ -71,16 +71,12 @@ func TestKubeletsDrainLeavesAHeldSandboxAndTakesAnIdleOne(t *testing.T) {
 	m := e.Members[0]
 	documents := strings.Split(readManual(e, "deploy/examples/sandboxes.yaml"), "\n---\n")
 	applyManifests(e, documents[1], "  name: sandboxes\n", "  name: sandboxes\n  namespace: "+e.Namespace+"\n")
-	e.CreatePool("sandboxes", 2, h.On(m), listing(atoll.Dependency{Kind: atoll.KindPodDisruptionBudget, Name: "sandboxes"}))
+	e.CreatePool("sandboxes", 2, h.On(m), h.Pod(drainable(e)), listing(atoll.Dependency{Kind: atoll.KindPodDisruptionBudget, Name: "sandboxes"}))
 	e.WaitPoolReady("sandboxes")
 	claim := holdOn(e, m, "sandboxes", 1)
 	_, held := e.PodOf(claim.Status.Replicas[0])
 
-	defer func() {
-		_, err := e.Kubectl(m, "", "uncordon", held.Spec.NodeName)
-		e.Must(err)
-	}()
-	_, err := e.Kubectl(m, "", "drain", "--pod-selector", atoll.LabelPool+"=sandboxes", "--delete-emptydir-data", "--timeout=10s", held.Spec.NodeName)
+	err := drainNode(e, m, held.Spec.NodeName, "--delete-emptydir-data", "--timeout=10s")
 	e.Must(mentionsAll(fmt.Sprint(err), held.Name, "disruption budget"))
 	e.Must(errors.Join(h.Equal(len(e.ReadyPods(m, "sandboxes")), 1), h.Equal(e.ReadyPods(m, "sandboxes")[0].UID, held.UID)))
 }

@@ -2,7 +2,6 @@ package scenarios
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -56,18 +55,13 @@ func TestKubeletsNodeIsDrainedUnderABudget(t *testing.T) {
 	h.NeedKubelets(t)
 	e := h.Exclusive(t)
 	m := e.Members[0]
-	e.CreatePool("web", 2, h.On(m), h.Pod(func(t *corev1.PodTemplateSpec) {
+	e.CreatePool("web", 2, h.On(m), h.Pod(drainable(e), func(t *corev1.PodTemplateSpec) {
 		t.Spec.Tolerations = []corev1.Toleration{{Key: "node-role.kubernetes.io/control-plane", Operator: corev1.TolerationOpExists}}
 	}))
 	_, pod := e.PodOf(e.Bind(e.Hub, "web", "web", 2).Status.Replicas[0])
 	coverWithBudget(e, m, "web", intstr.FromInt32(1), 2)
 
-	kubectl := func(args string) {
-		_, err := e.Kubectl(m, "", append(strings.Fields(args), pod.Spec.NodeName)...)
-		e.Must(err)
-	}
-	defer kubectl("uncordon")
-	kubectl("drain --pod-selector " + atoll.LabelPool + "=web")
+	e.Must(drainNode(e, m, pod.Spec.NodeName))
 	e.WaitClaim(e.Hub, "web", "to be whole without the drained pod", func(claim *atoll.Claim) error {
 		return h.Equal(claim.Status.Phase == atoll.ClaimBound && claim.Status.LostReplicas > 0, true)
 	})
