@@ -61,7 +61,7 @@ func Run(ctx context.Context, o Options) error {
 
 		// Only the leader watches, so its first lists, which are consistent, show all that the former leader wrote.
 		if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-			conn.Feed(ctx, h.Feeds)
+			conn.FeedInPages(ctx, h.Feeds)
 			return nil
 		})); err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -18,6 +19,8 @@ type Feed interface {
 	// Connect sets the client that the Table reads and writes through.
 	Connect(c client.Client)
 	Synced() bool
+	// Trim leaves of each object in a list what the Table would keep.
+	Trim(list client.ObjectList) error
 
 	holds() reflect.Type
 	listCount() int
@@ -47,6 +50,20 @@ func (t *Table[T]) accept(item any) (T, error) {
 // Transformer lets the Reflector trim objects as they stream in, before it has the whole list.
 func (t *Table[T]) Transformer() cache.TransformFunc {
 	return func(item any) (any, error) { return t.accept(item) }
+}
+
+// Trim implements Feed.
+func (t *Table[T]) Trim(list client.ObjectList) error {
+	items, err := meta.ExtractList(list)
+	if err != nil {
+		return err
+	}
+	for i, item := range items {
+		if items[i], err = t.accept(item); err != nil {
+			return err
+		}
+	}
+	return meta.SetList(list, items)
 }
 
 // Add takes a watch event. The Table keeps the object.
