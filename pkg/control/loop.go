@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -34,9 +35,11 @@ type Loop struct {
 	pass  Pass
 	clock clock.PassiveClock
 
-	mu      sync.Mutex
-	queue   Queue
-	pending []Key
+	mu    sync.Mutex
+	queue Queue
+	// pending holds the keys that were woken before there was a Queue, in order and each once.
+	pending   []Key
+	isPending sets.Set[Key]
 }
 
 // Attach gives the Loop its Queue. Call it once the tables that the Loop reads are synced.
@@ -47,7 +50,7 @@ func (l *Loop) Attach(q Queue) {
 	for _, key := range l.pending {
 		q.AddAfter(key, 0)
 	}
-	l.pending = nil
+	l.pending, l.isPending = nil, nil
 }
 
 // Wake asks for a pass now.
@@ -57,8 +60,8 @@ func (l *Loop) Wake(key Key) { l.WakeAfter(key, 0) }
 func (l *Loop) WakeAfter(key Key, delay time.Duration) {
 	l.mu.Lock()
 	q := l.queue
-	if q == nil && (len(l.pending) == 0 || l.pending[len(l.pending)-1] != key) {
-		l.pending = append(l.pending, key)
+	if q == nil && !l.isPending.Has(key) {
+		l.pending, l.isPending = append(l.pending, key), l.isPending.Insert(key)
 	}
 	l.mu.Unlock()
 	if q != nil {
@@ -83,6 +86,6 @@ type Loops struct {
 
 // Add returns a new Loop, which keeps its wake-ups until it has a Queue.
 func (l *Loops) Add(name string, workers int, pass Pass) *Loop {
-	l.All = append(l.All, &Loop{Name: name, Workers: workers, pass: pass, clock: l.Env.Clock})
+	l.All = append(l.All, &Loop{Name: name, Workers: workers, pass: pass, clock: l.Env.Clock, isPending: sets.New[Key]()})
 	return l.All[len(l.All)-1]
 }
