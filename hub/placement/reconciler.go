@@ -138,13 +138,16 @@ func (r *Reconciler) plan(s Snapshot) Plan {
 	var refuser *Member
 	for _, member := range r.AllMembers() {
 		m := Member{Member: member, Shard: own[member.Name]}
+		if m.Shard == nil && !s.Compiled.concerns(labelsOf(member)) {
+			continue
+		}
 		// Without the finalizer a Member could be deleted at once, and Claims would lose what they held there.
 		if s.Compiled.Judge(&m, s.Namespace, r.gate); m.Verdict == Admitted && m.Shard == nil && !controllerutil.ContainsFinalizer(member, atoll.Finalizer) {
 			m.Verdict, m.Why = Undecided, "the hub has yet to put its finalizer on the Member"
 		}
 		if m.Verdict != Refused || m.Shard != nil {
 			s.Members = append(s.Members, m)
-		} else if refuser == nil && s.Compiled.Rules.selector.Matches(labels.Set(m.Labels)) {
+		} else if refuser == nil {
 			refuser = new(m)
 		}
 	}

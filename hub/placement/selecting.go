@@ -14,8 +14,13 @@ import (
 // Changes to members that come within memberPace share a pass.
 const memberPace = 50 * time.Millisecond
 
-// WakeSelecting wakes the Pools whose status could tell of a member: those whose selector matches it, or cannot be read.
-// A Pool that has not been compiled yet is about to have a pass anyway.
+// concerns reports whether a Pool's status could tell of a member that has no share of it: its selector matches the
+// member's labels, or cannot be read.
+func (c *Compiled) concerns(member labels.Set) bool {
+	return c.Rules == nil || c.Rules.selector.Matches(member)
+}
+
+// WakeSelecting wakes the Pools that a member concerns. One that has not been compiled yet is about to have a pass anyway.
 func (r *Reconciler) WakeSelecting(member *atoll.Member) {
 	if member == nil {
 		return
@@ -24,7 +29,7 @@ func (r *Reconciler) WakeSelecting(member *atoll.Member) {
 	its := labelsOf(member)
 	r.remembering.RLock()
 	for key, mem := range r.pools {
-		if mem.compiled != nil && (mem.compiled.Rules == nil || mem.compiled.Rules.selector.Matches(its)) {
+		if mem.compiled != nil && mem.compiled.concerns(its) {
 			keys = append(keys, key)
 		}
 	}
