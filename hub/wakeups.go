@@ -22,6 +22,10 @@ import (
 // Changes to the Claims that wait for a Pool share a pass of its placement if they come within linePace.
 const linePace = 20 * time.Millisecond
 
+// An agent writes a change of its nodes to its report, and to the status of each share that it touches. A status wakes its Pool
+// at once. The report waits for nodesPace, since an order that is written between the two only makes the status conflict.
+const nodesPace = 250 * time.Millisecond
+
 // wakeups says which loops each change to a table concerns.
 type wakeups struct{ *state.Hub }
 
@@ -101,26 +105,32 @@ func (w wakeups) shard(old, cur *work.PoolShard) {
 		w.Loops.Members.Wake(control.Key{Name: shard.Namespace})
 	}
 	if placement.Promise(old) != placement.Promise(cur) || old != nil && cur != nil && !reflect.DeepEqual(old.Status.Admitted, cur.Status.Admitted) {
-		w.roomChanged(shard.Namespace, false) // A promise changes no report until it is kept.
+		w.roomChanged(shard.Namespace, placement.RoomPace) // A promise changes no report until it is kept.
 	}
 }
 
 func (w wakeups) report(old, cur *work.MemberReport) {
 	name := cmp.Or(cur, old).Namespace
 	w.Loops.Members.Wake(control.Key{Name: name})
-	if old == nil || cur == nil {
+	switch {
+	case old == nil || cur == nil:
 		w.WakeSelecting(w.Members.Get(control.Key{Name: name}))
+		w.roomChanged(name, 0)
+	case old.Report.ReadyNodes != cur.Report.ReadyNodes:
+		w.roomChanged(name, nodesPace)
+	default:
+		w.roomChanged(name, placement.RoomPace)
 	}
-	w.roomChanged(name, old == nil || cur == nil || old.Report.ReadyNodes != cur.Report.ReadyNodes)
 }
 
-func (w wakeups) roomChanged(member string, urgent bool) {
+// roomChanged wakes the Pools on a member within a pace, and at once those that wait for room.
+func (w wakeups) roomChanged(member string, pace time.Duration) {
 	for _, shard := range w.ShardsOfMember.Get(member) {
 		key := state.PoolKey(shard.Spec.Pool)
-		if pool := w.Pools.Get(key); urgent || pool != nil && pool.Status.UnplacedReplicas+pool.Status.WaitingReplicas > 0 {
+		if pool := w.Pools.Get(key); pool != nil && pool.Status.UnplacedReplicas+pool.Status.WaitingReplicas > 0 {
 			w.Loops.Placement.Wake(key)
 		} else {
-			w.Loops.Placement.WakeAfter(key, placement.RoomPace)
+			w.Loops.Placement.WakeAfter(key, pace)
 		}
 	}
 }
