@@ -49,6 +49,14 @@ func New(hub *state.Hub) *Reconciler {
 			note(r.reportedAt, cur.Namespace)
 		}
 	})
+	hub.Members.OnChange(func(old, cur *atoll.Member) {
+		if cur == nil {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			delete(r.answeredAt, old.Name)
+			delete(r.reportedAt, old.Name)
+		}
+	})
 	return r
 }
 
