@@ -9,13 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/atoll-dev/atoll/pkg/scheme"
-	"github.com/atoll-dev/atoll/pkg/version"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/atoll-dev/atoll/pkg/scheme"
+	"github.com/atoll-dev/atoll/pkg/version"
 )
 
 // configure returns a copy of cfg that goes through a leaderTransport, and has no client-side rate limit. Each loop bounds
