@@ -25,6 +25,7 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/caller"
 	"github.com/atoll-dev/atoll/e2e/bench/internal/kube"
+	"github.com/atoll-dev/atoll/pkg/control"
 	"github.com/atoll-dev/atoll/pkg/revision"
 	"github.com/atoll-dev/atoll/pkg/room"
 )
@@ -46,6 +47,9 @@ type simulated struct {
 
 	// silent stops its heartbeat.
 	silent atomic.Bool
+
+	// publishing gives each object one writer, as in the real agent.
+	publishing sync.Mutex
 
 	mu    sync.Mutex
 	pacer room.Pacer
@@ -117,14 +121,20 @@ func join(ctx context.Context, config *rest.Config, name string, gateways []work
 		}
 	})
 	go every(ctx, reportEvery, func() { _ = s.publish(ctx) })
-	_, err = kube.Watch(ctx, s.shards, func(shard *work.PoolShard) {
-		s.mu.Lock()
-		if s.known[shard.UID], s.stale = shard, true; s.layout == nil {
-			s.layout, _ = revision.Decode(shard.Spec.Revision) // The hub has compiled it.
-		}
-		s.mu.Unlock()
-	})
+	_, err = kube.Watch(ctx, s.shards, s.learn)
 	return s, err
+}
+
+// learn keeps the newest version of a share that the agent has seen or written.
+func (s *simulated) learn(shard *work.PoolShard) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.known[shard.UID]; known == nil || control.Newer(shard.ResourceVersion, known.ResourceVersion) {
+		s.known[shard.UID], s.stale = shard, true
+	}
+	if s.layout == nil {
+		s.layout, _ = revision.Decode(shard.Spec.Revision) // The hub has compiled it.
+	}
 }
 
 // every calls do at a pace, starting at a random point in it.
@@ -141,6 +151,8 @@ func every(ctx context.Context, pace time.Duration, do func()) {
 
 // publish writes the report and the shares' statuses that have changed.
 func (s *simulated) publish(ctx context.Context) error {
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
 	s.mu.Lock()
 	if !s.busy && !s.stale || s.silent.Load() {
 		s.mu.Unlock()
@@ -178,6 +190,9 @@ func (s *simulated) publish(ctx context.Context) error {
 func (s *simulated) writeStatus(ctx context.Context, shard *work.PoolShard) error {
 	for {
 		err := s.shards.Update(ctx, shard.Name+"/status", shard)
+		if err == nil {
+			s.learn(shard)
+		}
 		if !apierrors.IsConflict(err) {
 			return err
 		}
