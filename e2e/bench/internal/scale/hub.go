@@ -23,6 +23,8 @@ const (
 
 	fullMembers, fullPools    = 1000, 5000
 	poolReplicas, poolMembers = 200, 5
+	// failures is how many members fail.
+	failures = 5
 	// meterFor is how long the fleet is metered at rest, and when busy.
 	meterFor = 6 * beatEvery
 )
@@ -219,16 +221,31 @@ func (h *hubRun) memory(ctx context.Context) error {
 	return errors.Join(hubErr, err)
 }
 
-// fail times the hub from before a member reports that its nodes have failed until all its Pools are placed elsewhere.
+// fail has several members fail in turn, none of which share a Pool. One failure alone says little, since it may or may not
+// meet a garbage collection of the API server.
 func (h *hubRun) fail(ctx context.Context) error {
-	failing := h.agents[len(h.agents)/2]
+	var seconds []float64
+	for i := range failures {
+		took, err := h.failOne(ctx, h.agents[(failures+i)*len(h.agents)/(2*failures)])
+		if err := errors.Join(err, h.settle(ctx)); err != nil {
+			return err
+		}
+		seconds = append(seconds, took.Seconds())
+	}
+	const title = "Hub: a failed member's Pools divided again"
+	slices.Sort(seconds)
+	h.Add(h.row(title, seconds[failures-1], "s").AtMost(2), h.row(title+", median", seconds[failures/2], "s"))
+	return nil
+}
+
+// failOne times the hub from before a member reports that its nodes have failed until all its Pools are placed elsewhere.
+func (h *hubRun) failOne(ctx context.Context, failing *simulated) (time.Duration, error) {
 	start := time.Now()
 	if err := failing.fail(ctx); err != nil {
-		return err
+		return 0, err
 	}
 	err := h.view.Await(ctx, "Pools that count on the failed member", 0, func(p *atoll.Pool) bool {
 		return p.Status.UnplacedReplicas > 0 || slices.ContainsFunc(p.Status.Members, func(m atoll.PoolMember) bool { return m.Name == failing.name && m.Desired > 0 })
 	})
-	h.Add(h.row("Hub: a failed member's Pools divided again", time.Since(start).Seconds(), "s").AtMost(2))
-	return err
+	return time.Since(start), err
 }
