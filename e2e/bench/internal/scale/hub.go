@@ -221,10 +221,10 @@ func (h *hubRun) memory(ctx context.Context) error {
 	return errors.Join(hubErr, err)
 }
 
-// fail has several members fail in turn, none of which share a Pool. One failure alone says little, since it may or may not
-// meet a garbage collection of the API server.
+// fail has several members fail in turn, none of which share a Pool. One failure alone says little, since the API server's
+// speed varies from one to the next.
 func (h *hubRun) fail(ctx context.Context) error {
-	var seconds []float64
+	var seconds report.Samples
 	for i := range failures {
 		took, err := h.failOne(ctx, h.agents[(failures+i)*len(h.agents)/(2*failures)])
 		if err := errors.Join(err, h.settle(ctx)); err != nil {
@@ -233,8 +233,7 @@ func (h *hubRun) fail(ctx context.Context) error {
 		seconds = append(seconds, took.Seconds())
 	}
 	const title = "Hub: a failed member's Pools divided again"
-	slices.Sort(seconds)
-	h.Add(h.row(title, seconds[failures-1], "s").AtMost(2), h.row(title+", median", seconds[failures/2], "s"))
+	h.Add(h.row(title, seconds.Percentile(100), "s").AtMost(2), h.row(title+", median", seconds.Percentile(50), "s"))
 	return nil
 }
 
