@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -23,6 +25,7 @@ func TestPreferencesShapeTheShares(t *testing.T) {
 	e := h.Shared(t)
 	e.NeedMembers(3)
 	e.CreatePool("weights", 6, weighted(e, 1, 2, 3))
+	e.CreatePool("slow", 6, weighted(e, 1, 2, 3))
 	e.CreatePool("bounds", 8, preferring(e, atoll.Preference{MaxReplicas: new(int32(1))}, atoll.Preference{Weight: new(int32(0)), MinReplicas: 2}))
 	e.CreatePool("tiers", 2, preferring(e,
 		atoll.Preference{MaxReplicas: new(int32(3))}, atoll.Preference{Tier: 1, MaxReplicas: new(int32(2))}, atoll.Preference{Tier: 2}))
@@ -34,6 +37,23 @@ func TestPreferencesShapeTheShares(t *testing.T) {
 		e.WaitSpread("weights", 3, 2, 1)
 		expectBounds(e, history, 6, 7)
 		expectTurnover(e, history, 2, 2)
+	})
+	step(e, "the next replica moves only when the pod of the last is deleted", func(e *h.Env) {
+		e.WaitSpread("slow", 1, 2, 3)
+		giver, history := e.Members[2], recordPool(e, "slow")
+		allow := e.Refuse(giver, h.Writes{
+			Resources: []string{"pods"}, Operations: []admissionv1.OperationType{admissionv1.Delete}, If: `oldObject.metadata.name.startsWith("slow-")`,
+		})
+		e.EditPool("slow", weighted(e, 3, 2, 1))
+		waitWarning(e, giver, "DeleteFailed", "refused by the scenario")
+		e.WaitPool("slow", "to say what it waits for", func(p *atoll.Pool) error {
+			expectBounds(e, history, 6, 7)
+			return mentionsAll(meta.FindStatusCondition(p.Status.Conditions, atoll.ConditionProgressing).Message, giver.Name, "DeleteFailed")
+		})
+		e.Must(h.Equal(shareOn(e.GetPool("slow"), giver).Desired, 2))
+		allow()
+		e.WaitSpread("slow", 3, 2, 1)
+		expectBounds(e, history, 6, 7)
 	})
 	step(e, "a member that is no longer selected gives up its share", func(e *h.Env) {
 		history := recordPool(e, "weights")

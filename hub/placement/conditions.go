@@ -168,6 +168,7 @@ func (p *planner) progressing() finding {
 	stalled := p.first(func(c *candidate) bool { return updating(c) && c.seen.Obstacle != nil })
 	starting := p.first(func(c *candidate) bool { return updating(c) && c.seen.Updated > c.seen.UpdatedReady })
 	growing := p.first(func(c *candidate) bool { return c.Health.Connected && c.seen.Growing > 0 })
+	removing := p.first((*candidate).removing)
 	switch {
 	case outdated != nil && p.spec.Rollout.Paused:
 		return finding{false, atoll.ReasonRolloutPaused, "spec.rollout.paused is set"}
@@ -190,6 +191,8 @@ func (p *planner) progressing() finding {
 		return c.Health.Connected && (int32(c.seen.Replicas) != c.replicas && c.seen.Obstacle == nil || c.replicas > c.target && s.UnplacedReplicas == 0)
 	}) != nil:
 		return finding{true, atoll.ReasonScaling, "replicas are being added, removed or moved"}
+	case removing != nil:
+		return finding{true, atoll.ReasonScaling, "the pods of removed replicas on " + removing.Name + " are not deleted yet: if that lasts, read the DeleteFailed Events there"}
 	default:
 		return finding{false, atoll.ReasonSettled, ""}
 	}

@@ -74,7 +74,7 @@ func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
 	for i := range d.members {
 		c := &d.members[i]
 		short := fair[i] - c.target
-		settled = settled && (!c.Health.Connected || c.order.Replicas == c.target && (c.target == 0 || c.observed()))
+		settled = settled && c.settled()
 		if short <= 0 {
 			full := c.target >= c.reach
 			if joining := c.memory.Policy == "" && full && c.target < d.size; !joining {
@@ -119,6 +119,23 @@ func (d *division) rebalance(policy string, now time.Time) (wakeAt time.Time) {
 	d.move(min(due, spare, max(1, d.size/stepDivisor)),
 		func(c *candidate) int32 { return low[c] }, func(c *candidate) int32 { return high[c] })
 	return wakeAt
+}
+
+// settled reports whether a member has done its part of the last step, or cannot be waited for.
+func (c *candidate) settled() bool {
+	empty := c.target == 0 && (c.seen.Replicas == 0 || !c.givesInSteps())
+	return !c.Health.Connected || c.order.Replicas == c.target && (empty || c.observed()) && !c.removing()
+}
+
+// removing reports whether a rebalance waits for the member to delete pods.
+func (c *candidate) removing() bool {
+	return c.Health.Connected && c.seen.Removing > 0 && c.givesInSteps()
+}
+
+// givesInSteps is false for a member that gives up its replicas all at once. That one may be too ill to delete their pods.
+func (c *candidate) givesInSteps() bool {
+	_, blocked := c.blocked()
+	return c.stance != leaving && !blocked
 }
 
 // explain gives a member a reason, unless it has one.

@@ -275,6 +275,9 @@ type PoolShardStatus struct {
 	// Completed replicas are kept until their Claims end, and are in no other count.
 	// +optional
 	Completed Count `json:"completed,omitempty"`
+	// Removing replicas were idle and have been removed, but their pods have yet to be deleted. They are in no other count.
+	// +optional
+	Removing Count `json:"removing,omitempty"`
 	// Updated replicas are of the ordered revision.
 	// +optional
 	Updated Count `json:"updated,omitempty"`

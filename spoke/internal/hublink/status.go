@@ -67,7 +67,7 @@ func (l *Link) writeStatus(ctx context.Context, shard *work.PoolShard, status *w
 func compose(status work.PoolShardStatus, counts claims.Counts, allowance *work.Allowance, last *work.PoolShardStatus) work.PoolShardStatus {
 	status.Waiting, status.WaitingLocal = counts.Waiting, counts.WaitingLocal
 	if allowance == nil {
-		status.Starved, status.Busy, status.Growing = counts.Waiting, 0, 0
+		status.Starved, status.Busy, status.Growing, status.Removing = counts.Waiting, 0, 0, 0
 		status.StrandedClaimed, status.Completed, status.Admitted = 0, 0, nil // A hub of the first release would not store these.
 		return status
 	}

@@ -46,8 +46,8 @@ type plan struct {
 	failure *work.Failure
 	// inheritance holds the backoff of each replica lost in this pass, for its replacement.
 	inheritance []*work.Backoff
-	// lingering counts the outdated replicas that a rollout has removed and whose pods are not deleted yet.
-	lingering int
+	// Of the removed replicas whose pods are not deleted yet, lingering counts those that a rollout replaces, and removing the idle ones.
+	lingering, removing int
 	// excused and strayed are as in the memory, for the next pass.
 	excused map[int64]time.Time
 	strayed map[types.UID]time.Time

@@ -235,6 +235,31 @@ func TestAPass(t *testing.T) {
 	}
 }
 
+// Each case starts from three Ready replicas, 0 to 2, in a share of two.
+func TestARemovedReplicaIsReportedUntilItsPodIsDeleted(t *testing.T) {
+	removed := func(change func(*corev1.Pod)) func(*rt.Share) {
+		return func(s *rt.Share) { s.Records = s.Records[1:]; change(s.Pods[0][0]) }
+	}
+	for name, tc := range map[string]struct {
+		given func(*rt.Share)
+		want  work.Count
+	}{
+		"by this pass":               {func(*rt.Share) {}, 1},
+		"by an earlier pass":         {removed(func(*corev1.Pod) {}), 1},
+		"and its pod is Terminating": {removed(rt.Terminate), 0},
+		"and its pod has ended":      {removed(func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }), 0},
+		"after a Claim released it":  {removed(func(p *corev1.Pod) { p.Labels[atoll.LabelClaimUID] = "claim" }), 0},
+	} {
+		s := rt.New(rt.Single(), 3)
+		s.Add(3)
+		s.Share.Spec.Replicas = 2
+		tc.given(s)
+		if got, _ := decide(snapshotOf(s)).summarize(Summary{}, nil); got.Status.Removing != tc.want || got.Status.Replicas != 2 {
+			t.Errorf("removed %s: %d are being removed and %d stay, want %d and 2", name, got.Status.Removing, got.Status.Replicas, tc.want)
+		}
+	}
+}
+
 func TestARoleIsBuiltOnlyAfterThoseItStartsAfter(t *testing.T) {
 	s := snapshotOf(rt.New(rt.Group(), 1))
 	var places []int

@@ -68,7 +68,7 @@ func (p *plan) summarize(last Summary, ledgerErr error) (Summary, memory) {
 		}
 		evidence.Replicas++
 	}
-	s.Outdated += work.Count(p.lingering)
+	s.Outdated, s.Removing = s.Outdated+work.Count(p.lingering), work.Count(p.removing)
 	sum.Revisions.Insert(p.revisionsAtLarge()...)
 	for _, priority := range slices.Sorted(maps.Keys(held))[:min(len(held), work.MaxHeldPriorities)] {
 		s.Held = append(s.Held, work.PriorityCount{Priority: priority, Replicas: held[priority]})

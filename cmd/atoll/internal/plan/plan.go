@@ -191,6 +191,6 @@ func apply(snapshot *placement.Snapshot, plan *placement.Plan) {
 		n = max(n, status.Claimed)
 		status.ObservedGeneration, status.Available = m.Shard.Generation, n-status.Claimed
 		status.Replicas, status.Ready, status.Updated, status.UpdatedReady = n, n, n, n
-		status.Starting, status.Stranded, status.StrandedClaimed, status.Outdated = 0, 0, 0, 0
+		status.Starting, status.Stranded, status.StrandedClaimed, status.Outdated, status.Removing = 0, 0, 0, 0, 0
 	}
 }

@@ -1072,6 +1072,13 @@ spec:
                 description: 'Removed answers a tombstone: nothing of the share is
                   left.'
                 type: boolean
+              removing:
+                description: Removing replicas were idle and have been removed, but
+                  their pods have yet to be deleted. They are in no other count.
+                format: int32
+                maximum: 1000000
+                minimum: 0
+                type: integer
               replicas:
                 description: Replicas exist, Ready or not.
                 format: int32
