@@ -149,9 +149,20 @@ func (p *planner) order() {
 }
 
 // end makes a tombstone of a member's PoolShard. That cannot be taken back, so a Member that is its cause is read first.
+// If replicas are to go without their replacements, so are the Pool and the members that seem unable to take them.
 func (p *planner) end(c *candidate) {
-	if fact := control.FactOf[*atoll.Member](control.Key{Name: c.Name}, string(c.UID)); p.Pool.DeletionTimestamp == nil && !p.Confirmed.Has(fact) {
-		p.Doubts = append(p.Doubts, fact)
+	memberFact := func(c *candidate) control.Fact {
+		return control.FactOf[*atoll.Member](control.Key{Name: c.Name}, string(c.UID))
+	}
+	facts := []control.Fact{memberFact(c)}
+	if c.replicas > c.target {
+		facts = []control.Fact{control.FactOf[*atoll.Pool](control.KeyOf(p.Pool), "")}
+		for i := range p.members {
+			facts = append(facts, memberFact(&p.members[i]))
+		}
+	}
+	if p.Pool.DeletionTimestamp == nil && !p.Confirmed.HasAll(facts...) {
+		p.Doubts = append(p.Doubts, facts...)
 	} else {
 		p.Delete = append(p.Delete, c.Shard)
 	}

@@ -1,13 +1,16 @@
 package placement
 
 import (
+	"slices"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
+	"github.com/atoll-dev/atoll/pkg/control"
 )
 
 func TestAForcedDrainReachesATombstone(t *testing.T) {
@@ -32,6 +35,25 @@ func TestADeletedMemberWaitsForRoomOnAnotherButNotForEver(t *testing.T) {
 	f.Members[1].DeletionTimestamp = &metav1.Time{Time: f.Now}
 	f.settle()
 	f.expect(t, "with no other member", []int32{0, 0}, []int32{0, 0})
+}
+
+func TestReplicasGoUnreplacedOnlyOnceThePoolAndItsMembersAreConfirmed(t *testing.T) {
+	f := newFleet(2, 2, 2)
+	f.settle()
+	f.Members[0].DeletionTimestamp, f.Members[1].Spec.Cordon = &metav1.Time{Time: f.Now}, true
+	facts := []control.Fact{
+		control.FactOf[*atoll.Pool](control.KeyOf(f.Pool), ""),
+		control.FactOf[*atoll.Member](control.Key{Name: "m0"}, ""), control.FactOf[*atoll.Member](control.Key{Name: "m1"}, ""),
+	}
+	for i, doubtful := range facts {
+		f.Confirmed = sets.New(facts...).Delete(doubtful)
+		if plan := Decide(f.Snapshot); len(plan.Delete) > 0 || !slices.Contains(plan.Doubts, doubtful) {
+			t.Errorf("without fact %d, %d shares end and the doubts are %v", i, len(plan.Delete), plan.Doubts)
+		}
+	}
+	if f.Confirmed = sets.New(facts...); len(Decide(f.Snapshot).Delete) != 1 {
+		t.Error("with all confirmed, the share stays")
+	}
 }
 
 func TestADeletedMemberWaitsForATemplateToBeCorrected(t *testing.T) {

@@ -63,18 +63,24 @@ func (r *Reconciler) Reconcile(ctx context.Context, key control.Key) (time.Time,
 	if pool := r.Pools.Get(key); pool != nil && pool.DeletionTimestamp == nil {
 		adoptErr = r.adopt(ctx, pool)
 	}
-	pool := r.Pools.Get(key)
-	mem := r.recall(key, pool)
-	if pool == nil {
-		return time.Time{}, nil
-	}
 
-	var plan Plan
+	var (
+		pool *atoll.Pool
+		mem  *memory
+		plan Plan
+	)
 	confirmErr := r.Confirm(ctx, func(confirmed control.Facts) []control.Fact {
 		r.releaseRoom(&plan)
+		pool = r.Pools.Get(key)
+		if mem = r.recall(key, pool); pool == nil {
+			return nil
+		}
 		plan = r.plan(Snapshot{Pool: pool, Compiled: mem.compiled, History: mem.history, Confirmed: confirmed})
 		return plan.Doubts
 	})
+	if pool == nil {
+		return time.Time{}, nil
+	}
 	mem.history = plan.History
 	applyErr := errors.Join(confirmErr, r.apply(ctx, &plan))
 	if applyErr != nil && !control.Behind(applyErr) {
