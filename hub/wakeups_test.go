@@ -9,16 +9,8 @@ import (
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/placement"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/control/controltest"
 )
-
-// soonest is a Queue that keeps the shortest delay that each key was woken with.
-type soonest map[control.Key]time.Duration
-
-func (s soonest) AddAfter(key control.Key, delay time.Duration) {
-	if known, ok := s[key]; !ok || delay < known {
-		s[key] = delay
-	}
-}
 
 func TestHowSoonAMembersNewsWakesAPool(t *testing.T) {
 	for name, tc := range map[string]struct {
@@ -33,7 +25,7 @@ func TestHowSoonAMembersNewsWakesAPool(t *testing.T) {
 		"a node joins while replicas wait":        {readyNodes: 4, unplaced: 1},
 		"a node fails, and the share says so too": {readyNodes: 2, status: true},
 	} {
-		h, woken := newUnwatchedHub(t), soonest{}
+		h, woken := newUnwatchedHub(t), controltest.Woken{}
 		pool := h.pool.DeepCopy()
 		pool.Status.UnplacedReplicas = tc.unplaced
 		must(t, h.Pools.SaveStatus(t.Context(), pool))

@@ -2,15 +2,15 @@ package placement
 
 import (
 	"errors"
-	"slices"
+	"maps"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/hub/internal/state"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/control/controltest"
 )
 
 // Other Pools are woken when the Promise changes, so it must show all that changes their room.
@@ -32,16 +32,12 @@ func TestAPromiseShowsAllThatChangesTheRoomOfOtherPools(t *testing.T) {
 	}
 }
 
-type wakeUps []control.Key
-
-func (w *wakeUps) AddAfter(key control.Key, _ time.Duration) { *w = append(*w, key) }
-
 func TestOtherPoolsAreWokenForRoomThatWasPlannedAndNeverOrdered(t *testing.T) {
-	for planned, want := range map[int32]wakeUps{1: nil, 2: {{Name: "other"}}} {
+	for planned, want := range map[int32]controltest.Woken{1: {}, 2: {{Name: "other"}: RoomPace}} {
 		env := control.RealEnv(nil)
-		r, woken := New(state.New(env), nil), wakeUps(nil)
+		r, woken := New(state.New(env), nil), controltest.Woken{}
 		r.Loops.Placement = (&control.Loops{Env: env}).Add("placement", 1, r.Reconcile)
-		r.Loops.Placement.Attach(&woken)
+		r.Loops.Placement.Attach(woken)
 		shard := func(pool string, replicas int32) *work.PoolShard {
 			s := &work.PoolShard{ObjectMeta: metav1.ObjectMeta{Namespace: "east", Name: pool}}
 			s.Spec.Pool.Name, s.Spec.Replicas = pool, replicas
@@ -50,7 +46,7 @@ func TestOtherPoolsAreWokenForRoomThatWasPlannedAndNeverOrdered(t *testing.T) {
 		if err := errors.Join(r.Shards.Add(shard("own", 1)), r.Shards.Add(shard("other", 1))); err != nil {
 			t.Fatal(err)
 		}
-		if r.releaseRoom(&Plan{Write: []*work.PoolShard{shard("own", planned)}}); !slices.Equal(woken, want) {
+		if r.releaseRoom(&Plan{Write: []*work.PoolShard{shard("own", planned)}}); !maps.Equal(woken, want) {
 			t.Errorf("%d replicas were planned and 1 is stored: woke %v, want %v", planned, woken, want)
 		}
 	}

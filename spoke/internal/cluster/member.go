@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -154,16 +155,19 @@ func NewHub(member string) *Hub {
 		Routes:  control.TableOf[work.ClaimRoute, work.ClaimRouteList](nil, client.InNamespace(member)),
 		Parcels: control.TableOf[corev1.Secret, corev1.SecretList](nil, client.InNamespace(member), client.HasLabels{work.LabelParcelFor}),
 	}
-	h.ParcelsOf = h.Parcels.Index(func(p *corev1.Secret) string {
-		if len(p.OwnerReferences) == 0 {
-			return ""
-		}
-		return string(p.OwnerReferences[0].UID)
-	})
+	h.ParcelsOf = h.Parcels.Index(func(p *corev1.Secret) string { return string(ParcelOwner(p)) })
 	h.Feeds = []control.Feed{h.Shards, h.Routes}
 	h.ShardsOfShare = h.Shards.Index(func(s *work.PoolShard) string { return string(source(s)) })
 	h.RoutesOfShare = h.Routes.Index(func(r *work.ClaimRoute) string { return string(r.Spec.Shard) })
 	return h
+}
+
+// ParcelOwner returns the UID of the PoolShard or ClaimRoute that a parcel is for, or "".
+func ParcelOwner(p *corev1.Secret) types.UID {
+	if len(p.OwnerReferences) == 0 {
+		return ""
+	}
+	return p.OwnerReferences[0].UID
 }
 
 // Orphan reports whether the hub has no PoolShard for a share.

@@ -11,6 +11,7 @@ import (
 	atoll "github.com/atoll-dev/atoll/apis/v1alpha1"
 	work "github.com/atoll-dev/atoll/apis/work/v1alpha1"
 	"github.com/atoll-dev/atoll/pkg/control"
+	"github.com/atoll-dev/atoll/pkg/parcel"
 	"github.com/atoll-dev/atoll/spoke/internal/cluster"
 )
 
@@ -50,12 +51,22 @@ func (c *Courier) watch() {
 		}
 	})
 	c.hub.Parcels.OnChange(func(old, cur *corev1.Secret) {
-		if shard := c.hub.Shards.Get(control.Key{Namespace: m.Name, Name: cmp.Or(cur, old).Labels[work.LabelParcelFor]}); shard != nil {
-			c.Wake(shard.Spec.Pool.Namespace)
-		}
+		c.parcelChanged(old)
+		c.parcelChanged(cur)
 	})
 	c.hub.Parcels.OnSync(func() { m.EachShare(c.changed) })
 	c.contact.OnContact(func() { m.EachShare(func(share *work.Share) { c.Wake(share.Namespace) }) })
+}
+
+// parcelChanged asks for a pass if a share reads the parcel. It goes by the Share, which may outlive its PoolShard.
+func (c *Courier) parcelChanged(p *corev1.Secret) {
+	if p == nil {
+		return
+	}
+	namespace := parcel.AddressOf(p).Namespace
+	if slices.ContainsFunc(c.member.SharesOfNamespace.Get(namespace), func(s *work.Share) bool { return s.Spec.Shard.UID == cluster.ParcelOwner(p) }) {
+		c.Wake(namespace)
+	}
 }
 
 func sameNeeds(a, b *work.ShareSpec) bool {
