@@ -8,17 +8,17 @@ import (
 	"github.com/atoll-dev/atoll/spoke/internal/replica"
 )
 
-// occupy gives a replica to a pod of it that is busy. If a Claim holds it, the pod took work before the bind had reached it.
+// occupy gives a replica to a pod of it that is busy, even one that has lost its place in the group and is not deleted yet.
+// If a Claim holds the replica, the pod took work before the bind had reached it.
 func (p *plan) occupy(e *entry) {
-	if e.Record.Busy() || !slices.ContainsFunc(e.Pods, isBusy) {
+	pods := p.world.Pods[e.Record.Serial]
+	if e.Record.Busy() || !slices.ContainsFunc(pods, replica.Busy) {
 		return
 	}
 	r := e.Record.DeepCopy()
-	r.State, r.Holder, r.Retired = work.Held, replica.BusyHolder(e.Objects(), p.world.Now), nil
+	r.State, r.Holder, r.Retired = work.Held, replica.BusyHolder(pods, p.world.Now), nil
 	e.View, e.why = p.world.View(r), ledger.Why{Action: ledger.Occupied, Cause: "its pod " + r.Holder.Name + " is labelled so"}
 }
-
-func isBusy(p replica.Pod) bool { return p.Object != nil && replica.Busy(p.Object) }
 
 // vacate ends a busy replica's work, once it has been recovered. One that is over keeps its record while a pod of it is
 // still busy, since that pod would otherwise bring it back.
@@ -35,9 +35,7 @@ func (p *plan) vacate(e *entry) {
 		return
 	}
 	unseen := func(pod replica.Pod) bool { return pod.Object == nil && pod.State == replica.Unready }
-	// A busy pod that a repair has replaced is deleted only while its record is busy.
-	lingers := e.stored != nil && e.stored.Busy() && atWork
-	if lingers || slices.ContainsFunc(e.Pods, isBusy) || slices.ContainsFunc(e.Pods, unseen) {
+	if atWork || slices.ContainsFunc(e.Pods, unseen) {
 		return
 	}
 	e.why = ledger.Why{Action: ledger.Released, Cause: "it is busy no more"}

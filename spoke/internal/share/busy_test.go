@@ -25,3 +25,24 @@ func TestAGroupStaysBusyUntilTheBusyPodThatItReplacedIsDeleted(t *testing.T) {
 		t.Errorf("once it is being deleted: %+v, want its replica recycled", got)
 	}
 }
+
+func TestAnInstanceThatTookAJobAfterItsRemovalStaysUntilThatHasEnded(t *testing.T) {
+	s, smaller := rt.New(rt.Group(), 1), rt.Group()
+	r := s.Add(1)
+	*smaller.Roles[0].Instances = 1
+	v, to := s.View(r), rt.New(smaller, 1).Current()
+	*r, s.Layouts[to.Revision.Hash], s.Share.Spec.Revision = *s.Resize(&v, to), to, to.Revision
+	removed := s.Pods[r.Serial][2]
+	removed.Labels[atoll.LabelBusy] = "true"
+
+	for _, stage := range []string{"before it is recorded", "once it is recorded"} {
+		if got := resultOf(snapshotOf(s), nil); got.Claimed != 1 || got.Available != 0 || len(got.Dropped)+len(got.Deleted) > 0 {
+			t.Errorf("%s: %+v, want the group claimed and no pod deleted", stage, got)
+		}
+		r.State, r.Holder = work.Held, replica.BusyHolder(s.Pods[r.Serial], rt.Now)
+	}
+	delete(removed.Labels, atoll.LabelBusy)
+	if got := resultOf(snapshotOf(s), nil); got.Claimed != 0 || len(got.Deleted) != 2 {
+		t.Errorf("after the job: %+v, want the instance's two pods deleted", got)
+	}
+}

@@ -34,11 +34,17 @@ func (p *plan) sweep(c *chores, book *ledger.Book, complete bool) {
 		if !complete && !book.Covers(serial) {
 			continue
 		}
+		scaledAwayAtWork := func(pod *corev1.Pod) bool {
+			stray, succeeded := p.stray(book, serial, r, pod)
+			return stray && !succeeded && replica.Kept(r) && replica.Busy(pod)
+		}
 		for _, pod := range pods {
 			switch stray, succeeded := p.stray(book, serial, r, pod); {
 			case !stray:
 			case replica.Live(pod) && (r == nil || !r.Busy()) && slices.ContainsFunc(pods, replica.Busy):
 				// The replica is about to be recorded as busy.
+			case replica.Live(pod) && r != nil && !succeeded && slices.ContainsFunc(pods, scaledAwayAtWork):
+				// An instance took a job after it was removed from its group, and stays until that has ended.
 			case replica.Live(pod) && replica.Ended(pod) && p.keepFinished(pod) > 0:
 				finished = append(finished, pod)
 				p.strayedAt(pod)
