@@ -192,7 +192,7 @@ func (d *decider) replaceFailed() bool {
 }
 
 func (d *decider) leaveVolumes() bool {
-	if d.Record.Holder != nil || !d.Record.Proven || !d.v.HasVolumes() {
+	if d.Record.Holder != nil || !d.v.HasVolumes() {
 		return false
 	}
 	for place := range d.v.Pods {

@@ -50,8 +50,10 @@ func TestAReplacementMountsTheSameVolumeAndOnlyAHolderWaitsForIt(t *testing.T) {
 	}
 	rt.Unschedule(next)
 	s.Pods[0], r.Pods[0] = []*corev1.Pod{next}, work.Pod{Attempt: 1}
-	if d := decideOn(s, r); d.Cause != replica.CauseVolumesOutOfReach {
-		t.Errorf("an idle replica has the cause %q", d.Cause)
+	for _, r.Proven = range []bool{false, true} {
+		if d := decideOn(s, r); d.Cause != replica.CauseVolumesOutOfReach {
+			t.Errorf("an idle replica that has been available: %t has the cause %q", r.Proven, d.Cause)
+		}
 	}
 	if rt.Hold("claim", 0, r); decideOn(s, r).Outcome != replica.Keep {
 		t.Error("a held replica did not wait")
