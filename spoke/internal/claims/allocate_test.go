@@ -216,3 +216,19 @@ func TestAPartThatSeemsUnshownIsReleasedOnlyOnceTheClaimIsConfirmed(t *testing.T
 		t.Errorf("confirmed: got %+v, want one release", p.changes)
 	}
 }
+
+func TestAnUnshownPartGoesWhateverTheClaimNames(t *testing.T) {
+	for name, names := range map[string]func(c *claim, shown, unshown string){
+		"the shown replica to release first": func(c *claim, shown, _ string) { c.ReleaseFirst = []string{shown} },
+		"the unshown replica to keep":        func(c *claim, _, unshown string) { c.Keep = []string{unshown} },
+	} {
+		s, c := rt.New(rt.Single(), 2), ask("a", 3, 0, together)
+		rt.Hold("a", 0, s.Add(1), s.Add(1))
+		c.Shown = []atoll.BoundReplica{{Name: s.Namer.Replica(0)}}
+		names(&c, s.Namer.Replica(0), s.Namer.Replica(1))
+		p := allocate(snapshot{world: s.World, book: s.Book(), claims: []claim{c}, confirmed: sets.New(c.fact())})
+		if len(p.changes) != 1 || p.changes[0].Serial != 1 || p.changes[0].After.State != work.Released {
+			t.Errorf("it names %s: got %+v, want the release of replica 1", name, p.changes)
+		}
+	}
+}

@@ -73,6 +73,9 @@ func (a *allocator) shrink(c entry) {
 		return
 	}
 	first, keep, shown := sets.New(c.ReleaseFirst...), sets.New(c.Keep...), map[string]int{}
+	if c.Unshown {
+		first, keep = nil, nil // A shown replica that went in place of the unshown part would be taken back, and so on for ever.
+	}
 	for i, r := range c.Shown {
 		shown[r.Name] = i - len(c.Shown)
 	}
