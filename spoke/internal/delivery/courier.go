@@ -77,9 +77,9 @@ func (c *Courier) outcome(namespace string) *outcome {
 // Awaited is a share.Awaited.
 func (c *Courier) Awaited(share *work.Share, layout *revision.Layout) string {
 	if !share.Spec.Parcels {
-		return c.outcome(share.Namespace).hold(share.Spec.Deliver)
+		return c.outcome(share.Namespace).hold(share.UID, share.Spec.Deliver)
 	}
-	return c.outcome(share.Namespace).hold(slices.Concat(share.Spec.Deliver, layout.Dependencies))
+	return c.outcome(share.Namespace).hold(share.UID, slices.Concat(share.Spec.Deliver, layout.Dependencies))
 }
 
 // Undelivered says which of a share's dependencies are not as the hub has them, and whether that is known yet.

@@ -176,11 +176,12 @@ func (o *outcome) undelivered(share types.UID) *work.Fault {
 	return parcel.NewFault(reason, strings.Join(messages, "; "))
 }
 
-// hold returns why pods must wait for one of some objects, or "". They wait for one that no pass has seen.
-func (o *outcome) hold(dependencies []atoll.Dependency) string {
+// hold returns why a Share's pods must wait for one of some objects, or "". They wait for one that no pass has seen them
+// need, since the pods of another share may have been let go without it.
+func (o *outcome) hold(share types.UID, dependencies []atoll.Dependency) string {
 	for _, first := range dependencies {
 		for _, d := range append([]atoll.Dependency{first}, o.pulls[first]...) {
-			if why, seen := o.holds[d]; !seen {
+			if why, seen := o.holds[d]; !seen || !slices.Contains(o.concerns[share], d) {
 				return d.String() + " has yet to be delivered: if this lasts, read the agent's log"
 			} else if why != "" {
 				return why

@@ -67,3 +67,15 @@ func TestWhatBecomesOfOneObject(t *testing.T) {
 		}
 	}
 }
+
+func TestPodsDoNotGoByWhatWasDecidedForAnotherShare(t *testing.T) {
+	only := []atoll.Dependency{{Kind: atoll.KindConfigMap, Name: "settings"}}
+	orphan, empty := &work.Share{ObjectMeta: metav1.ObjectMeta{UID: "orphan"}}, &work.Share{ObjectMeta: metav1.ObjectMeta{UID: "empty"}}
+	p := decide(snapshot{needs: []need{{share: orphan, named: only}, {share: empty, answered: true}}})
+	if why := p.hold(orphan.UID, only); why != "" {
+		t.Errorf("the orphan, which can get no answer, waits: %s", why)
+	}
+	if p.hold(empty.UID, only) == "" {
+		t.Error("the share that has just been given replicas does not wait for the hub's answer")
+	}
+}
