@@ -40,9 +40,10 @@ func (cl *claim) barred() bool {
 }
 
 // hopeless reports whether a Claim is too large for its Pool or, if it cannot leave a share, whether that is too small
-// or is closing. The Claim is then barred, though after a loss its reason names the loss instead.
+// or is closing, or its member is drained by force. The Claim is then barred, though after a loss its reason names the loss instead.
 func (cl *claim) hopeless(s *share, limit int) bool {
-	return cl.size() > limit || (cl.member != "" || cl.Spec.Together) && (cl.size() > int(s.Spec.LimitFor(cl.Spec.Together)) || s.Spec.Closing)
+	return cl.size() > limit || cl.member != "" && s.Spec.Evict ||
+		(cl.member != "" || cl.Spec.Together) && (cl.size() > int(s.Spec.LimitFor(cl.Spec.Together)) || s.Spec.Closing)
 }
 
 // noteWait keeps the time since which a Claim's status has said that it waits for all that it now lacks. A together
