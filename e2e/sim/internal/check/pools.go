@@ -46,6 +46,9 @@ func (c *Checker) onPool(obj *atoll.Pool, change apiserver.Change) {
 	if change.Removed || obj.DeletionTimestamp != nil {
 		p.floor = nil
 	}
+	if change.Old == nil {
+		c.takeTurns(poolID{obj.Namespace, obj.Name}, nil) // The front of an earlier Pool of this name went with it.
+	}
 	if change.Old == nil || change.Old.GetGeneration() != obj.Generation {
 		c.onSpec(c.asScheduled(obj), change.Old == nil)
 	}

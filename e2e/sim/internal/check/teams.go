@@ -93,12 +93,16 @@ func (c *Checker) onFront(old, shard *work.PoolShard) {
 		return
 	}
 	c.rearranged = c.now()
+	c.takeTurns(poolID{shard.Spec.Pool.Namespace, shard.Spec.Pool.Name}, front(shard))
+}
+
+func (c *Checker) takeTurns(of poolID, front []types.UID) {
 	for _, cl := range c.claims {
-		if cl.pool() == (poolID{shard.Spec.Pool.Namespace, shard.Spec.Pool.Name}) {
-			if cl.turn = 0; slices.Contains(front(shard), cl.UID) {
-				cl.turn = slices.Index(front(shard), cl.UID) - len(front(shard))
+		if cl.pool() == of {
+			if cl.turn = 0; slices.Contains(front, cl.UID) {
+				cl.turn = slices.Index(front, cl.UID) - len(front)
 			}
-			cl.passed.set(len(front(shard)) > 0, c.now())
+			cl.passed.set(len(front) > 0, c.now())
 		}
 	}
 }
