@@ -102,8 +102,11 @@ func (c *Checker) onPod(m *cluster.Cluster, pod *corev1.Pod, change apiserver.Ch
 	case pod.Status.Phase == corev1.PodFailed, pod.Status.Phase == corev1.PodSucceeded, restarts(pod) > restarts(old):
 		c.harm(r, 0)
 	case m.Serving(pod):
+		first := !r.served
 		r.served = true
-		c.mend(m, r)
+		if c.mend(m, r); first && r.harm.open {
+			c.spend(r) // A group may become available without the instance that was harmed.
+		}
 		c.noteRefill(r.pool)
 	case m.Serving(old):
 		c.harm(r, c.pools[r.pool].spec.Recovery.GetTimeout())
